@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-BAR_DATA = Path(__file__).resolve().parents[3] / "shared" / "data" / "bar"
+DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
+BAR_DATA = DATA / "bar"
 
 
 def nist_circles():

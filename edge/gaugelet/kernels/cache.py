@@ -26,7 +26,7 @@ from numba.core.compiler import CompileResult
 from gaugelet.files import replacing
 
 _PACKAGE = Path(__file__).parent.parent
-_KERNEL_SOURCES = ("records.py", "kernels/**/*.py", "gauges/**/*.py")
+_KERNEL_SOURCES = ("records/*.py", "kernels/**/*.py", "gauges/**/*.py")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 

@@ -50,6 +50,32 @@ class Driver(ABC):
         return b""
 
 
+class Decoder(Counting, Protocol):
+    @property
+    def problem(self) -> str: ...
+    def restart(self) -> None: ...
+    def decode(self, received: bytes, unix_s: float) -> Sequence[Any]: ...
+
+
+class Listener(Driver):
+    """The driver of a sensor that talks unasked."""
+
+    decoder: Decoder
+
+    def __init__(self, decoder: Decoder, longest_silence_s: float = math.inf) -> None:
+        self.decoder, self.longest_silence_s = decoder, longest_silence_s
+
+    @property
+    def problem(self) -> str:
+        return self.decoder.problem
+
+    def connected(self, now: float) -> None:
+        self.decoder.restart()
+
+    def on_data(self, received: bytes, unix_s: float) -> Sequence[Any]:
+        return self.decoder.decode(received, unix_s)
+
+
 class SensorSettings(Struct, frozen=True, kw_only=True):
     host: str | None = None
     serial: str | None = None

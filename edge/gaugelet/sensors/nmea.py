@@ -7,7 +7,7 @@ from typing import Any, Literal
 import pynmea2
 
 from gaugelet.records import Navigation
-from gaugelet.sensors.driver import Baud, Driver, StreamSettings
+from gaugelet.sensors.driver import Baud, Listener, StreamSettings
 
 _LONGEST = 200  # bytes; the standard says 82, which precise receivers exceed
 _SENTENCE = re.compile(rb"\$([^$*\x00-\x1f\x7f-\xff]{5,%d})\*[0-9A-Fa-f]{2}" % _LONGEST)
@@ -20,8 +20,8 @@ class NmeaSettings(StreamSettings, frozen=True, kw_only=True):
     driver: Literal["nmea"]
     baud: Baud = 115_200
 
-    def new_driver(self) -> "Nmea":
-        return Nmea()
+    def new_driver(self) -> Listener:
+        return Listener(NmeaDecoder(), longest_silence_s=15.0)
 
 
 def _number(text: str, limit: float) -> float:
@@ -61,7 +61,7 @@ class NmeaDecoder:
     def restart(self) -> None:
         self._unread, self.problem = b"", "no sentence yet; is baud right?"
 
-    def decode(self, received: bytes) -> list[Navigation]:
+    def decode(self, received: bytes, unix_s: float = math.nan) -> list[Navigation]:
         stream, news, at = self._unread + received, [], 0
         for match in _SENTENCE.finditer(stream):
             self._pass_over(stream[at : match.start()])
@@ -97,21 +97,3 @@ class NmeaDecoder:
         # A receiver or gateway that hangs may repeat its last fix, which is then not news.
         repeated, self._fix_time = sentence.data[0] == self._fix_time, sentence.data[0]
         return [] if repeated and fix is not _NO_FIX else [Navigation("fix", fix)]
-
-
-class Nmea(Driver):
-    decoder: NmeaDecoder
-    longest_silence_s = 15.0
-
-    def __init__(self) -> None:
-        self.decoder = NmeaDecoder()
-
-    @property
-    def problem(self) -> str:
-        return self.decoder.problem
-
-    def connected(self, now: float) -> None:
-        self.decoder.restart()
-
-    def on_data(self, received: bytes, unix_s: float) -> list[Navigation]:
-        return self.decoder.decode(received)

@@ -8,7 +8,7 @@ from msgspec import Meta
 from gaugelet.errors import InputError
 from gaugelet.records import JOINT_STAMP, Joints, Rows
 from gaugelet.sensors import node_frames as wire
-from gaugelet.sensors.driver import Driver, StreamSettings
+from gaugelet.sensors.driver import Listener, StreamSettings
 from gaugelet.sensors.encoders import Encoders, JointSettings
 from gaugelet.timing.counters import shortest_step
 
@@ -29,8 +29,9 @@ class NodeSettings(StreamSettings, frozen=True, kw_only=True):
         """Counted from 0."""
         return [(joint.channel or place + 1) - 1 for place, joint in enumerate(self.joints)]
 
-    def new_driver(self) -> "Node":
-        return Node(self)
+    def new_driver(self) -> Listener:
+        # It only listens: on a board's REPL port, a byte 0x03 would stop the firmware.
+        return Listener(NodeDecoder(self), longest_silence_s=5.0)
 
 
 def _descriptions(frames: Rows) -> Rows:
@@ -156,23 +157,3 @@ class NodeDecoder:
             self._trouble = f"the encoder on channel {self._channels[j] + 1} {cause}"
         period_s = 1 / int(frames["rate_hz"][0])
         return Joints(values, stamps, self._encoders.cycles, period_s, restarted)
-
-
-class Node(Driver):
-    """It only listens: on a board's REPL port, a byte 0x03 would stop the firmware."""
-
-    decoder: NodeDecoder
-    longest_silence_s = 5.0
-
-    def __init__(self, settings: NodeSettings) -> None:
-        self.decoder = NodeDecoder(settings)
-
-    @property
-    def problem(self) -> str:
-        return self.decoder.problem
-
-    def connected(self, now: float) -> None:
-        self.decoder.restart()
-
-    def on_data(self, received: bytes, unix_s: float) -> list[Joints]:
-        return self.decoder.decode(received, unix_s)

@@ -17,14 +17,7 @@ _KINDS = {
 
 
 def _column(table: Table, stems: tuple[str, ...], in_mm: bool) -> Floats:
-    column = table.find(*stems)
-    if column is None:
-        found = ", ".join(table.names[:20]) if table.has_header else "no header"
-        name = f"{stems[0]}_{'mm' if in_mm else 'deg'}"
-        raise InputError(f"{table.source} needs the column {name}, but has {found}")
-    return table.numbers(column) * table.scale(
-        column, stems, MM_PER_UNIT if in_mm else DEG_PER_UNIT
-    )
+    return table.quantity(stems, MM_PER_UNIT if in_mm else DEG_PER_UNIT)
 
 
 def _joint_stems(joint: int) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """A user's text table: its cells, its columns by their usual names, and their units."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,15 +19,20 @@ MOST_COLUMNS = 20_000
 
 MM_PER_UNIT = {"mm": 1.0, "m": 1e3, "cm": 10.0, "um": 1e-3, "nm": 1e-6, "in": 25.4, "inch": 25.4}
 DEG_PER_UNIT = {"deg": 1.0, "°": 1.0, "degree": 1.0, "degrees": 1.0, "rad": 180 / np.pi}
+S_PER_UNIT = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+TIME_STEMS = ("t", "time", "timestamp")
 NO_RETURN_VALUES = (-32.768, -999.999, -999.997, -99999.9999)
-_NAME_AND_UNIT = re.compile(r"(.*?)(?:[ _/.,-]*[(\[](.*)[)\]]|[ _/.,-]+([a-z]+)|(mm))?")
+_USUAL_UNITS = MM_PER_UNIT | DEG_PER_UNIT
+_NAME_AND_UNIT = re.compile(
+    r"(.*?)(?:[ _/.,-]*[(\[](.*)[)\]]|[ _/.,-]+([a-z°]+(?:[_/]s(?:\^?2|²)?)?)|(mm))?"
+)
 
 
 def _plain(name: str) -> str:
     return name.strip().lower().replace("µ", "u").replace("μ", "u")
 
 
-def _split_unit(name: str, stems: tuple[str, ...]) -> str | None:
+def _split_unit(name: str, stems: tuple[str, ...], units: Collection[str]) -> str | None:
     """The unit in a header that is one of `stems`, empty if it has none. None for another name."""
     plain = _plain(name)
     if re.sub(r"[ _.-]", "", plain) in stems:
@@ -34,14 +40,9 @@ def _split_unit(name: str, stems: tuple[str, ...]) -> str | None:
     parts = _NAME_AND_UNIT.fullmatch(plain)
     if not parts or re.sub(r"[ _.-]", "", parts[1]) not in stems:
         return None
-    bracketed, appended = parts[2], parts[3] or parts[4]
-    return (
-        bracketed.strip()
-        if bracketed
-        else appended
-        if appended in MM_PER_UNIT | DEG_PER_UNIT
-        else None
-    )
+    unit = (parts[2] or parts[3] or parts[4] or "").strip()
+    unit = re.sub(r"\^2|²", "2", unit.replace("/", "_"))
+    return unit if parts[2] or unit in units or unit in _USUAL_UNITS else None
 
 
 @dataclass
@@ -64,11 +65,13 @@ class Table:
             raise InputError(f"{self.source}: the columns {names} mean the same; remove one")
         return found[0] if found else None
 
-    def find(self, *stems: str) -> int | None:
+    def find(self, *stems: str, units: Collection[str] = ()) -> int | None:
         """The column whose name, less its unit, is the earliest of `stems` that any has."""
         for stem in stems:
             found = [
-                i for i, name in enumerate(self.names) if _split_unit(name, (stem,)) is not None
+                i
+                for i, name in enumerate(self.names)
+                if _split_unit(name, (stem,), units) is not None
             ]
             if found:
                 return self._only(found)
@@ -99,7 +102,7 @@ class Table:
     def scale(self, column: int, stems: tuple[str, ...], units: dict[str, float]) -> float:
         """The factor from the column's unit to the first of `units`, which is assumed for none."""
         name, usual = self.names[column], next(iter(units))
-        unit = _split_unit(name, stems)
+        unit = _split_unit(name, stems, units)
         if not unit:
             self.assumed.append(f"column {name} is in {usual}")
         elif unit not in units:
@@ -113,6 +116,15 @@ class Table:
                 "pass --decimal point or comma"
             )
         return units[unit or usual]
+
+    def quantity(self, stems: tuple[str, ...], units: dict[str, float]) -> Floats:
+        """A column that must be there, in the first of `units`."""
+        column = self.find(*stems, units=units)
+        if column is None:
+            found = ", ".join(self.names[:20]) if self.has_header else "no header"
+            name = f"{stems[0]}_{next(iter(units))}"
+            raise InputError(f"{self.source} needs the column {name}, but has {found}")
+        return self.numbers(column) * self.scale(column, stems, units)
 
     def labels(self, column: int) -> pl.Series:
         """A column that names things: whole numbers if all its cells are, or else text."""

@@ -1,18 +1,13 @@
 """The simulated arm wired up: its nodes and receiver, their ptys, and a station file for them."""
 
-import time
 from collections.abc import Callable, Collection, Mapping
-from contextlib import ExitStack, closing
 from pathlib import Path
 
 from gaugelet_sim.arm import tour
 from gaugelet_sim.arm.rig import PAPER_DH, Rig
-from gaugelet_sim.devices import gnss
+from gaugelet_sim.devices import gnss, wiring
 from gaugelet_sim.devices.node import Node
-from gaugelet_sim.devices.pty import Pty
 from gaugelet_sim.station_files import as_toml
-
-_POLL_S = 0.001
 
 
 class Bench:
@@ -36,7 +31,7 @@ class Bench:
         if with_gnss:
             self.devices["gnss"] = gnss.Receiver(faults, seed)
 
-    def station_text(self, ports: Mapping[str, Mapping[str, object]], model: Path) -> str:
+    def station_text(self, ports: wiring.Ports, model: Path) -> str:
         tables: dict[str, Mapping[str, object]] = {}
         for name, node in self.nodes.items():
             joints = [
@@ -72,15 +67,4 @@ class Bench:
         cancelled: Callable[[], bool] = lambda: False,
     ) -> None:
         """Tell the station file's text. Time starts once a program has opened every pty."""
-        with ExitStack() as stack:
-            ptys = {name: stack.enter_context(closing(Pty())) for name in self.devices}
-            tell(self.station_text({name: pty.settings() for name, pty in ptys.items()}, model))
-            start_s = None
-            while not cancelled():
-                if start_s is None and all(pty.running for pty in ptys.values()):
-                    start_s = time.monotonic()
-                for name, pty in ptys.items():
-                    if start_s is not None:
-                        pty.send(self.devices[name].sent_by(time.monotonic() - start_s))
-                    pty.serve()
-                time.sleep(_POLL_S)
+        wiring.serve(self.devices, lambda ports: tell(self.station_text(ports, model)), cancelled)

@@ -46,6 +46,11 @@ class Pty:
         if len(self._pending) < MOST_BACKLOG:
             self._pending += data
 
+    def receive(self) -> bytes:
+        with suppress(OSError):
+            return os.read(self._master, 4096)
+        return b""
+
     def close(self) -> None:
         time.sleep(self._SETTLING_S)  # closing discards what the reader has not yet taken
         os.close(self._master)
