@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from gaugelet.errors import InputError
     from gaugelet.gauges.arm.features import probe_circle, probe_distance, probe_plane, probe_sphere
     from gaugelet.gauges.arm.gauge import ArmGauge, measure_arm
+    from gaugelet.gauges.attitude.gauge import AttitudeGauge
+    from gaugelet.gauges.attitude.recordings import measure_attitude
     from gaugelet.gauges.bar.gauge import BarGauge, measure_bar
     from gaugelet.gauges.bar.settings import BarSettings, BarTolerance
     from gaugelet.kernels.fits import fit_circle, fit_ellipse
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ArmGauge",
+    "AttitudeGauge",
     "BarGauge",
     "BarSettings",
     "BarTolerance",
@@ -29,6 +32,7 @@ __all__ = [
     "hampel",
     "load_model",
     "measure_arm",
+    "measure_attitude",
     "measure_bar",
     "moving_mean_outliers",
     "probe_circle",
@@ -43,6 +47,8 @@ _NAMES_BY_MODULE = {
     "errors": ["InputError"],
     "gauges.arm.features": ["probe_circle", "probe_distance", "probe_plane", "probe_sphere"],
     "gauges.arm.gauge": ["ArmGauge", "measure_arm"],
+    "gauges.attitude.gauge": ["AttitudeGauge"],
+    "gauges.attitude.recordings": ["measure_attitude"],
     "gauges.bar.gauge": ["BarGauge", "measure_bar"],
     "gauges.bar.settings": ["BarSettings", "BarTolerance"],
     "kernels.fits": ["fit_circle", "fit_ellipse"],

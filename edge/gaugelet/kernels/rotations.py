@@ -2,13 +2,14 @@
 
 import math
 
-from gaugelet.kernels.jit import fusing_kernel
-from gaugelet.kernels.small_algebra import Triple
+from gaugelet.kernels.jit import fusing_kernel, viewing_kernel
+from gaugelet.kernels.small_algebra import Triple, dot, higher, length, lower
 from gaugelet.records import Floats
 
 Quaternion = tuple[float, float, float, float]
 
-_SERIES_BELOW = 0.09  # rad²; the terms left out are then under 1e-15
+_SERIES_BELOW = 0.09  # rad²; the terms left out are then under 1e-14
+_TAN_PI_8 = math.tan(math.pi / 8)
 
 
 @fusing_kernel
@@ -76,3 +77,44 @@ def from_angles(azimuth_deg: float, pitch_deg: float, roll_deg: float) -> Quater
     azimuth = from_vector((math.radians(azimuth_deg), 0.0, 0.0))
     pitch = from_vector((0.0, math.radians(pitch_deg), 0.0))
     return product(product(pitch, azimuth), from_vector((0.0, 0.0, math.radians(roll_deg))))
+
+
+@fusing_kernel
+def rotated(q: Quaternion, vector: Triple) -> Triple:
+    first, second, third = to_matrix(q)
+    return dot(first, vector), dot(second, vector), dot(third, vector)
+
+
+@viewing_kernel
+def _arctangent(y: float, x: float) -> float:
+    """math.atan2 to 1e-11, without the calls and branches that keep a loop from vectorizing."""
+    low, high = lower(abs(x), abs(y)), higher(abs(x), abs(y))
+    folded = low > _TAN_PI_8 * high
+    z = (low - high if folded else low) / higher(low + high if folded else high, 1e-300)
+    s = z * z
+    s2 = s * s
+    s4 = s2 * s2
+    series = (1 - s * (1 / 3)) + s2 * (1 / 5 - s * (1 / 7))
+    series += s4 * ((1 / 9 - s * (1 / 11)) + s2 * (1 / 13 - s * (1 / 15)))
+    series += s4 * s4 * ((1 / 17 - s * (1 / 19)) + s2 * (1 / 21 - s * (1 / 23)))
+    angle = z * series + (math.pi / 4 if folded else 0.0)
+    angle = math.pi / 2 - angle if abs(y) > abs(x) else angle
+    return math.copysign(math.pi - angle if x < 0 else angle, y)
+
+
+@viewing_kernel
+def _wrapped_deg(angle: float) -> float:
+    return math.degrees(angle - (math.copysign(math.tau, angle) if abs(angle) > math.pi else 0.0))
+
+
+@viewing_kernel
+def to_angles(q: Quaternion) -> Triple:
+    """The inverse of `from_angles`.
+
+    By half sums and differences, so that the three still fit together at an azimuth of ±90°.
+    """
+    w, x, y, z = q
+    half_difference, half_sum = _arctangent(y - z, w + x), _arctangent(y + z, w - x)
+    azimuth = 2 * _arctangent(length(y - z, w + x), length(y + z, w - x)) - math.pi / 2
+    pitch, roll = half_sum + half_difference, half_sum - half_difference
+    return math.degrees(azimuth), _wrapped_deg(pitch), _wrapped_deg(roll)

@@ -1,0 +1,1 @@
+"""The attitude gauge: a fast gyro fused with a slow camera."""

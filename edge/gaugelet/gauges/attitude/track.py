@@ -1,0 +1,203 @@
+"""The IMU's recent samples, and the attitudes that follow from the anchor's by the gyro alone."""
+
+import math
+
+import numpy as np
+
+from gaugelet.gauges.attitude.state import LOST
+from gaugelet.kernels.jit import fusing_kernel, kernel, viewing_kernel
+from gaugelet.kernels.rotations import Quaternion, from_vector, product, quaternion_at
+from gaugelet.kernels.small_algebra import Triple, cross, dot, higher
+from gaugelet.records import Flags, Floats, Reason, Row
+
+# A track has a row for each of these, so that loops over samples vectorize.
+TIME = 0
+STEP = 1  # from the sample before; 0 where the clock jumped
+GAP_VARIANCE = 2  # rad² per axis, of that step
+READING = 3
+RATE = 6  # about the target's axes
+ACCELERATION = 9
+Q = 12
+# Sums since the anchor:
+TURN = 16
+GYRO_NOISE = 19  # before the learned factor
+GAP_NOISE = 20
+QUANTITIES = 21
+
+# The gyro's nominal noise in rad/√s: at rest, and more for each rad/s and each rad/s².
+_WHITE, _BY_RATE, _BY_ACCELERATION = math.radians(0.015), 2e-4, 3e-5
+_LATE = 1.75  # periods between two samples, beyond which one is missing
+_JUMP_S = 1.0
+_FASTEST_RAD_S = 1e4  # leaves room for degrees, which the camera then exposes
+_LEAST_ACCELERATION = 0.5  # rad/s², to reckon with while nothing is seen
+_STEADY_S = 0.1  # for which an acceleration lasts
+
+
+@viewing_kernel
+def triple(track: Floats, first: int, sample: int) -> Triple:
+    at = np.uint64(sample)
+    return track[first, at], track[first + 1, at], track[first + 2, at]
+
+
+@viewing_kernel
+def attitude(track: Floats, sample: int) -> Quaternion:
+    at = np.uint64(sample)
+    return track[Q, at], track[Q + 1, at], track[Q + 2, at], track[Q + 3, at]
+
+
+@viewing_kernel
+def put(track: Floats, first: int, sample: int, values: Triple) -> None:
+    at = np.uint64(sample)
+    track[first, at], track[first + 1, at], track[first + 2, at] = values
+
+
+@viewing_kernel
+def put_attitude(track: Floats, sample: int, q: Quaternion) -> None:
+    at = np.uint64(sample)
+    track[Q, at], track[Q + 1, at], track[Q + 2, at], track[Q + 3, at] = q
+
+
+@fusing_kernel
+def mix(a: float, first: Triple, b: float, second: Triple) -> Triple:
+    return a * first[0] + b * second[0], a * first[1] + b * second[1], a * first[2] + b * second[2]
+
+
+@viewing_kernel
+def turn_ahead(track: Floats, sample: int, ahead_s: float, shape_s2: float) -> Triple:
+    """From a sample's attitude to the one a little later or earlier."""
+    rate, acceleration = triple(track, RATE, sample), triple(track, ACCELERATION, sample)
+    return mix(ahead_s, rate, ahead_s * ahead_s / 2 + shape_s2, acceleration)
+
+
+@kernel
+def sample_from(track: Floats, first: int, last: int, t_s: float) -> int:
+    """The first sample at or after this time; the last if there is none."""
+    while first < last:
+        middle = (first + last) // 2
+        first, last = (first, middle) if track[TIME, middle] >= t_s else (middle + 1, last)
+    return first
+
+
+@kernel
+def _append(
+    state: Row, track: Floats, t_s: float, step_s: float, variance: float, reading: Triple
+) -> None:
+    at = np.uint64(state["samples"])
+    track[TIME, at], track[STEP, at], track[GAP_VARIANCE, at] = t_s, step_s, variance
+    put(track, READING, state["samples"], reading)
+    state["samples"] += 1
+
+
+@kernel
+def take_regular(
+    state: Row, track: Floats, t_s: Floats, gyro: Floats, after_gap: Flags, before_s: float
+) -> int:
+    """Append samples for as long as nothing is special about them. Returns how many."""
+    if state["samples"] == 0 or not math.isnan(state["stray_s"]):
+        return 0
+    last_s, longest_s = track[TIME, state["samples"] - 1], _LATE * state["period_s"]
+    for i in range(len(t_s)):
+        reading, step_s = (gyro[i, 0], gyro[i, 1], gyro[i, 2]), t_s[i] - last_s
+        usable = 0 < step_s <= longest_s and dot(reading, reading) < _FASTEST_RAD_S**2
+        if not usable or after_gap[i] or t_s[i] >= before_s:
+            return i
+        last_s = t_s[i]
+        _append(state, track, last_s, step_s, 0.0, reading)
+    return len(t_s)
+
+
+@kernel
+def _gap_variance(state: Row, track: Floats, step_s: float, reading: Triple) -> float:
+    """Of a straight line across missing samples, judged by the accelerations around them."""
+    last = state["samples"] - 1
+    change = mix(1 / step_s, reading, -1 / step_s, triple(track, READING, last))
+    square = dot(change, change)
+    for sample in range(max(last - 8, state["first_sample"]), last + 1):
+        acceleration = triple(track, ACCELERATION, sample)
+        square = higher(square, dot(acceleration, acceleration))
+    reach = step_s**2 / 4 * min(step_s / _STEADY_S, 1.0)
+    return min((square / 3 + _LEAST_ACCELERATION**2) * reach**2, LOST)
+
+
+@kernel
+def take_one(state: Row, track: Floats, t_s: float, reading: Triple, after_gap: bool) -> int:
+    """Append any sample that can be used. Returns a Reason's code."""
+    if not math.isfinite(t_s):
+        return Reason.TIME_JUMPED.value
+    if not dot(reading, reading) < _FASTEST_RAD_S**2:
+        return Reason.NO_GYRO_READING.value
+    if state["samples"] == 0:
+        _append(state, track, t_s, 0.0, 0.0, reading)
+        return Reason.NONE.value
+    step_s, period_s = t_s - track[TIME, state["samples"] - 1], state["period_s"]
+    since_stray_s, state["stray_s"] = t_s - state["stray_s"], math.nan
+    if abs(step_s) > _JUMP_S:
+        # One wild time is only that. The clock has jumped if the next one follows on from it.
+        if not 0 < since_stray_s <= _JUMP_S:
+            state["stray_s"] = t_s
+            return Reason.TIME_JUMPED.value if step_s > 0 else Reason.TIME_RAN_BACKWARD.value
+        state["first_sample"] = state["samples"]
+        _append(state, track, t_s, 0.0, LOST, reading)
+        return Reason.FRAMES_LOST.value
+    if step_s <= 0:
+        return Reason.TIME_REPEATED.value if step_s == 0 else Reason.TIME_RAN_BACKWARD.value
+    missing = period_s > 0 and step_s > _LATE * period_s
+    variance = _gap_variance(state, track, step_s, reading) if missing else 0.0
+    _append(state, track, t_s, step_s, variance, reading)
+    if missing or period_s == 0:  # the rate may have been lowered for good
+        state["period_s"] = 1.05 * period_s if missing else step_s
+    return Reason.FRAMES_LOST.value if missing or after_gap else Reason.NONE.value
+
+
+@viewing_kernel
+def _rate(node: Row, reading: Triple) -> Triple:
+    gain, bias = node["gain"], node["bias"]
+    return (
+        dot((gain[0, 0], gain[0, 1], gain[0, 2]), reading) + bias[0],
+        dot((gain[1, 0], gain[1, 1], gain[1, 2]), reading) + bias[1],
+        dot((gain[2, 0], gain[2, 1], gain[2, 2]), reading) + bias[2],
+    )
+
+
+@kernel
+def begin_at(node: Row, track: Floats, sample: int) -> None:
+    put_attitude(track, sample, quaternion_at(node["q"]))
+    put(track, RATE, sample, _rate(node, triple(track, READING, sample)))
+    put(track, TURN, sample, (0.0, 0.0, 0.0))
+    track[GYRO_NOISE, sample] = track[GAP_NOISE, sample] = 0.0
+    if track[STEP, sample] == 0:
+        put(track, ACCELERATION, sample, (0.0, 0.0, 0.0))
+
+
+@fusing_kernel
+def integrate(state: Row, node: Row, track: Floats, first: int, stop: int) -> None:
+    """Fill in these samples, going on from the one before."""
+    q, before, turn = (
+        attitude(track, first - 1),
+        triple(track, RATE, first - 1),
+        triple(track, TURN, first - 1),
+    )
+    gyro_noise, gap_noise = track[GYRO_NOISE, first - 1], track[GAP_NOISE, first - 1]
+    shortest_s, shape_s2 = state["period_s"] / 2, node["shape_s2"]
+    for sample in range(first, stop):
+        at = np.uint64(sample)
+        rate, step_s = _rate(node, triple(track, READING, sample)), track[STEP, at]
+        # Stamps that bunch, as a host's do, must not make accelerations.
+        per_step = 1 / higher(step_s, shortest_s) if step_s > 0 else 0.0
+        acceleration = mix(per_step, rate, -per_step, before)
+        swept = mix(step_s / 2, before, step_s / 2, rate)
+        # Bortz's coning term, for a rate that is linear but for the gyro's own response.
+        coning = step_s * step_s * (1 / 12) - shape_s2 if step_s > 0 else 0.0
+        q = product(q, from_vector(mix(1.0, swept, coning, cross(before, rate))))
+        turn, before = mix(1.0, turn, 1.0, swept), rate
+        gyro_noise += step_s * (
+            _WHITE**2
+            + _BY_RATE**2 * dot(rate, rate)
+            + _BY_ACCELERATION**2 * dot(acceleration, acceleration)
+        )
+        gap_noise += track[GAP_VARIANCE, at]
+        put(track, RATE, sample, rate)
+        put(track, ACCELERATION, sample, acceleration)
+        put(track, TURN, sample, turn)
+        put_attitude(track, sample, q)
+        track[GYRO_NOISE, at], track[GAP_NOISE, at] = gyro_noise, gap_noise
