@@ -1,11 +1,16 @@
 """Calibrate a gauge from measurements of a known thing."""
 
 import argparse
-from importlib.util import find_spec
 from pathlib import Path
 
-from gaugelet.cli.options import add_profile_options, add_reading_options, positive
-from gaugelet.errors import InputError
+from gaugelet.cli.options import (
+    add_profile_options,
+    add_reading_options,
+    add_recording_options,
+    deferred,
+    positive,
+)
+from gaugelet_host.extras import on_a_host
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     bar.add_argument(
         "--method", choices=["default", "paper"], default="default", help="to score the model with"
     )
-    bar.set_defaults(run=_run_bar)
+    bar.set_defaults(run=deferred("gaugelet_host.bar.train"))
 
     arm = gauges.add_parser(
         "arm",
@@ -55,18 +60,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     arm.add_argument("--out", type=Path, required=True, metavar="MODEL", help="a folder")
     add_reading_options(arm)
-    arm.set_defaults(run=_run_arm)
+    arm.set_defaults(run=on_a_host("gaugelet_host.arm.train", "calibrating an arm"))
 
-
-def _run_arm(options: argparse.Namespace) -> int:
-    if not all(map(find_spec, ("scipy", "jax", "optax"))):
-        raise InputError('calibrating an arm needs the host tools: pip install ".[host]"')
-    from gaugelet_host.arm.train import run
-
-    return run(options)
-
-
-def _run_bar(options: argparse.Namespace) -> int:
-    from gaugelet_host.bar.train import run
-
-    return run(options)
+    attitude = gauges.add_parser(
+        "attitude",
+        help="find an IMU's mounting and, from a turntable's truth, the camera's errors",
+        epilog="example: gaugelet train attitude --imu imu.csv --vision vision.csv "
+        "--truth truth.csv --out model",
+    )
+    add_recording_options(attitude)
+    frames = attitude.add_mutually_exclusive_group()
+    frames.add_argument("--truth", type=Path, help="the target in the tracker's frame, as --vision")
+    frames.add_argument(
+        "--camera-angles",
+        type=float,
+        nargs=3,
+        metavar=("AZIMUTH", "PITCH", "ROLL"),
+        help="of the camera in the tracker's frame, in degrees",
+    )
+    attitude.add_argument("--out", type=Path, required=True, metavar="MODEL", help="a folder")
+    attitude.add_argument("--method", choices=["default", "paper"], default="default")
+    paper = attitude.add_argument_group("the paper's method")
+    paper.add_argument(
+        "--target",
+        choices=["truth", "imu", "neighbourhood"],
+        help="to train against (truth if given, or else neighbourhood)",
+    )
+    paper.add_argument("--hidden", type=int, choices=range(3, 33), metavar="N", help="units (11)")
+    attitude.set_defaults(run=on_a_host("gaugelet_host.attitude.train", "calibrating an IMU"))

@@ -3,7 +3,13 @@
 import argparse
 from pathlib import Path
 
-from gaugelet.cli.options import add_profile_options, add_reading_options, positive
+from gaugelet.cli.options import (
+    add_profile_options,
+    add_reading_options,
+    add_recording_options,
+    deferred,
+    positive,
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "max-straightness",
     ):
         limits.add_argument(f"--{name}", type=positive, metavar="MM")
-    bar.set_defaults(run=_run_bar)
+    bar.set_defaults(run=deferred("gaugelet.cli.measure_bar"))
 
     arm = gauges.add_parser(
         "arm",
@@ -45,16 +51,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arm.add_argument("--out", type=Path, metavar="R.csv", help="a row per pose")
     arm.add_argument("--method", choices=["default", "paper"], help="check that the model is of it")
     add_reading_options(arm)
-    arm.set_defaults(run=_run_arm)
+    arm.set_defaults(run=deferred("gaugelet.cli.measure_arm"))
 
-
-def _run_arm(options: argparse.Namespace) -> int:
-    from gaugelet.cli.measure_arm import run
-
-    return run(options)
-
-
-def _run_bar(options: argparse.Namespace) -> int:
-    from gaugelet.cli.measure_bar import run
-
-    return run(options)
+    attitude = gauges.add_parser(
+        "attitude",
+        help="an attitude for each IMU sample, from a gyro and a slow camera",
+        epilog="example: gaugelet measure attitude --imu imu.csv --vision vision.csv --out R.csv",
+    )
+    add_recording_options(attitude)
+    attitude.add_argument("--model", type=Path, help="from `gaugelet train attitude`")
+    attitude.add_argument("--smooth", action="store_true", help="use later samples and fixes too")
+    attitude.add_argument(
+        "--latency",
+        type=float,
+        default=0.0,
+        metavar="S",
+        help="hold each fix back as a camera would",
+    )
+    attitude.add_argument("--out", type=Path, metavar="R.csv", help="a row per IMU sample")
+    attitude.add_argument("--method", choices=["default", "paper"], help="that of the model")
+    attitude.set_defaults(run=deferred("gaugelet.cli.measure_attitude"))

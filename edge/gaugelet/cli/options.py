@@ -2,10 +2,16 @@
 
 import argparse
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from importlib import import_module
 from pathlib import Path
 
 from gaugelet.errors import InputError, printable
+
+
+def deferred(module: str, function: str = "run") -> Callable[[argparse.Namespace], int]:
+    """A command's work, imported only when it runs, so that `--help` stays quick."""
+    return lambda options: getattr(import_module(module), function)(options)
 
 
 def positive(text: str) -> float:
@@ -38,6 +44,17 @@ def add_profile_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-tilt", action="store_true", help="the bar sways without tilting: do not correct"
     )
+
+
+def add_recording_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--imu", type=Path, required=True, help="t_s,gx_rad_s,gy_rad_s,gz_rad_s")
+    parser.add_argument(
+        "--vision",
+        type=Path,
+        required=True,
+        help="t_s and qw,qx,qy,qz or three angles[,distance_m]",
+    )
+    add_reading_options(parser)
 
 
 def refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path | None]) -> None:

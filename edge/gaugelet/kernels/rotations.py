@@ -38,18 +38,28 @@ def normalized(q: Quaternion) -> Quaternion:
     return scale * q[0], scale * q[1], scale * q[2], scale * q[3]
 
 
+@viewing_kernel
+def _by_series(turn: Triple) -> Quaternion:
+    h = dot(turn, turn) / 4
+    w = 1 - h * (1 / 2 - h * (1 / 24 - h * (1 / 720 - h * (1 / 40320))))
+    scale = 1 / 2 - h * (1 / 12 - h * (1 / 240 - h * (1 / 10080 - h * (1 / 725760))))
+    return w, scale * turn[0], scale * turn[1], scale * turn[2]
+
+
+@viewing_kernel
+def from_small_vector(turn: Triple) -> Quaternion:
+    """Without a branch, so that loops vectorize. Off by 1e-9 at 1 rad, and 0.003° at 180°."""
+    return normalized(_by_series(turn))
+
+
 @fusing_kernel
 def from_vector(turn: Triple) -> Quaternion:
     """The rotation about `turn` by its length in radians."""
-    square = turn[0] * turn[0] + turn[1] * turn[1] + turn[2] * turn[2]
-    if square < _SERIES_BELOW:
-        h = square / 4
-        w = 1 - h * (1 / 2 - h * (1 / 24 - h * (1 / 720 - h * (1 / 40320))))
-        scale = 1 / 2 - h * (1 / 12 - h * (1 / 240 - h * (1 / 10080 - h * (1 / 725760))))
-    else:
-        angle = math.sqrt(square)
-        w, scale = math.cos(angle / 2), math.sin(angle / 2) / angle
-    return w, scale * turn[0], scale * turn[1], scale * turn[2]
+    if dot(turn, turn) < _SERIES_BELOW:
+        return _by_series(turn)
+    angle = math.sqrt(dot(turn, turn))
+    scale = math.sin(angle / 2) / angle
+    return math.cos(angle / 2), scale * turn[0], scale * turn[1], scale * turn[2]
 
 
 @fusing_kernel

@@ -2,7 +2,7 @@
 
 import math
 
-from gaugelet.kernels.jit import finite_kernel, kernel
+from gaugelet.kernels.jit import finite_kernel, fusing_kernel, kernel
 from gaugelet.records import Floats
 
 Triple = tuple[float, float, float]
@@ -50,6 +50,16 @@ def higher(a: float, b: float) -> float:
 def length(a: float, b: float) -> float:
     """math.hypot without its guard against overflow, at a tenth of the cost."""
     return math.sqrt(a * a + b * b)
+
+
+@fusing_kernel
+def scaled(a: float, vector: Triple) -> Triple:
+    return a * vector[0], a * vector[1], a * vector[2]
+
+
+@fusing_kernel
+def mix(a: float, first: Triple, b: float, second: Triple) -> Triple:
+    return a * first[0] + b * second[0], a * first[1] + b * second[1], a * first[2] + b * second[2]
 
 
 @kernel

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -95,13 +96,43 @@ WORDS = {"status": _words(Status), "reason": _words(Reason), "verdict": _words(V
 WORDS |= {"geo_status": WORDS["status"], "geo_reason": WORDS["reason"]}
 
 
+@cache
+def _worded(coded: np.dtype) -> tuple[np.dtype, np.dtype, np.dtype]:
+    """The type with words; and views of both types in which neighbouring numbers are one field."""
+    names = coded.names or ()
+    worded = np.dtype(
+        [(name, WORDS[name].dtype if name in WORDS else coded[name]) for name in names]
+    )
+    runs: list[list[int]] = []  # offset in each type, and size
+    for name in names:
+        if name not in WORDS:
+            source, target = (dtype.fields[name][1] for dtype in (coded, worded))  # type: ignore[index]
+            if runs and (source, target) == (runs[-1][0] + runs[-1][2], runs[-1][1] + runs[-1][2]):
+                runs[-1][2] += coded[name].itemsize
+            else:
+                runs.append([source, target, coded[name].itemsize])
+    layout: Any = {
+        "names": [str(run[0]) for run in runs],
+        "formats": [f"V{run[2]}" for run in runs],
+    }
+    source_view, target_view = (
+        np.dtype(layout | {"offsets": [run[side] for run in runs], "itemsize": dtype.itemsize})
+        for side, dtype in enumerate((coded, worded))
+    )
+    return worded, source_view, target_view
+
+
 def with_text(rows: Rows) -> Rows:
     """The same rows with words in place of their status, reason and verdict codes."""
-    names = rows.dtype.names or ()
-    columns = {name: WORDS[name][rows[name]] if name in WORDS else rows[name] for name in names}
-    worded = np.empty(rows.shape, [(name, column.dtype) for name, column in columns.items()])
-    for name, column in columns.items():
-        worded[name] = column
+    dtype, source_view, target_view = _worded(rows.dtype)
+    worded = np.zeros(rows.shape, dtype)
+    worded.view(target_view)[...] = rows.view(source_view)
+    for name in WORDS.keys() & set(dtype.names or ()):
+        codes, words = rows[name], WORDS[name]
+        if words[0]:
+            worded[name] = words[0]
+        unusual = np.nonzero(np.atleast_1d(codes))
+        np.atleast_1d(worded[name])[unusual] = words[np.atleast_1d(codes)[unusual]]
     return worded
 
 

@@ -48,7 +48,7 @@ def usable_fixes(
             f"vision_q needs w, x, y, z or three angles for each of {len(t_s)} times, "
             f"but is shaped {q.shape}"
         )
-    q = rotations.from_angles(q) if q.shape[1] == 3 else q
+    q = rotations.from_angles(q) if q.size == 3 * len(t_s) else q
     lengths = np.sqrt(np.einsum("ij,ij->i", q, q))
     seen = (lengths > 0) & (lengths < math.inf) & np.isfinite(t_s)
     if (odd := seen & (abs(lengths - 1) > _UNIT_WITHIN)).any():

@@ -6,7 +6,7 @@ import numpy as np
 
 from gaugelet.gauges.attitude import track as tracks
 from gaugelet.gauges.attitude.state import ERRORS, OFFSET, SHAPE
-from gaugelet.gauges.attitude.track import attitude, mix, put, sample_from, triple, turn_ahead
+from gaugelet.gauges.attitude.track import attitude, put, sample_from, triple, turn_ahead
 from gaugelet.kernels.jit import fusing_kernel, kernel
 from gaugelet.kernels.rotations import (
     Quaternion,
@@ -19,7 +19,7 @@ from gaugelet.kernels.rotations import (
     to_vector,
 )
 from gaugelet.kernels.scratch import scratch
-from gaugelet.kernels.small_algebra import Triple, dot, invert_positive
+from gaugelet.kernels.small_algebra import Triple, dot, invert_positive, mix
 from gaugelet.records import Floats, Row
 
 COMPARISON = np.dtype(

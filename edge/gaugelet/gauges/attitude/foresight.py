@@ -7,9 +7,9 @@ other weights than a shaking one, so they are fitted to the motion just past.
 import math
 
 from gaugelet.gauges.attitude import track as tracks
-from gaugelet.gauges.attitude.track import mix, triple, turn_ahead
+from gaugelet.gauges.attitude.track import triple, turn_ahead
 from gaugelet.kernels.jit import fusing_kernel
-from gaugelet.kernels.small_algebra import dot
+from gaugelet.kernels.small_algebra import dot, mix
 from gaugelet.records import Floats, Row
 
 _MEMORY_S = 3.0

@@ -7,9 +7,9 @@ from gaugelet.gauges.attitude.comparison import compare, miss_of, weigh, weighte
 from gaugelet.gauges.attitude.kalman import update, widen
 from gaugelet.gauges.attitude.noise import gather_rivals, learn_noise, move_rivals
 from gaugelet.gauges.attitude.state import BIAS, ERRORS, GAIN, LOST, OFFSET, Outcome
-from gaugelet.gauges.attitude.track import mix, triple
+from gaugelet.gauges.attitude.track import triple
 from gaugelet.kernels.jit import kernel
-from gaugelet.kernels.small_algebra import Triple, dot
+from gaugelet.kernels.small_algebra import Triple, dot, mix
 from gaugelet.records import Floats, Reason, Row
 
 # Of a miss's squared length in standard deviations, whose mean is 3.
@@ -139,8 +139,8 @@ def _note_taken(state: Row, fix: Row, turn: Triple, variance: float) -> None:
     if 0 < interval_s < math.inf:
         state["interval_s"] += 0.2 * (min(interval_s, 2 * usual_s) - usual_s)
     state["fix_s"], state["rejected"], state["outside"] = fix["t_s"], 0, fix["outside"]
-    # Scatter beyond the camera's stated noise is partly systematic: a third of it is taken to be.
-    state["systematic"] = fix["systematic"] + max(state["camera_factor"] - 1, 0.0) * fix["noise"]
+    # Scatter beyond the camera's stated noise is partly systematic: half of it is taken to be.
+    state["systematic"] = fix["systematic"] + 1.5 * max(state["camera_factor"] - 1, 0.0) * fix["noise"]
     state["agreed"] += 1
     state["restarts"] *= state["agreed"] < _TRUSTED
 
@@ -168,7 +168,7 @@ def judge_fix(state: Row, node: Row, initial: Row, track: Floats, fix: Row, foun
         move_rivals(state, mix(1.0, miss, -noise, weighted(found, miss)))
     else:
         gather_rivals(state, fix["noise"])
-    state["explained"] = noise - noise**2 * _mean_diagonal(found["weight"])
+    state["explained"] = max(noise - noise**2 * _mean_diagonal(found["weight"]), 0.0)
     _note_taken(state, fix, triple(track, tracks.TURN, node["sample"]), spread + noise)
     return outcome
 

@@ -1,13 +1,12 @@
 """The error-state Kalman filter. Its covariance is carried forward once per fix, not per sample."""
 
-
 import numpy as np
 
 from gaugelet.gauges.attitude import track as tracks
 from gaugelet.gauges.attitude.comparison import miss_of, weighted
 from gaugelet.gauges.attitude.foresight import learn_foresight
 from gaugelet.gauges.attitude.state import BIAS, DRIFT, ERRORS, GAIN, OFFSET, SHAPE, Outcome
-from gaugelet.gauges.attitude.track import attitude, triple
+from gaugelet.gauges.attitude.track import attitude, put, triple
 from gaugelet.kernels.jit import fusing_kernel, kernel, summing_kernel
 from gaugelet.kernels.rotations import (
     from_vector,
@@ -17,29 +16,43 @@ from gaugelet.kernels.rotations import (
     to_matrix,
 )
 from gaugelet.kernels.scratch import scratch
-from gaugelet.kernels.small_algebra import dot
+from gaugelet.kernels.small_algebra import dot, scaled
 from gaugelet.records import Floats, Row
 
 
 @summing_kernel
 def _sum_sensitivity(track: Floats, first: int, last: int, sensitivity: Floats) -> None:
     """∫ R dt and ∫ R rate_j dt, R being the attitude, by the trapezoid rule."""
-    sums = scratch((12, 3), np.float64)
-    for column in range(12):
-        sums[column, 0] = sums[column, 1] = sums[column, 2] = 0.0
-    for sample in range(first, last + 1):
-        after_s = track[tracks.STEP, sample + 1] if sample < last else 0.0
-        weight = ((track[tracks.STEP, sample] if sample > first else 0.0) + after_s) / 2
-        matrix, rate = to_matrix(attitude(track, sample)), triple(track, tracks.RATE, sample)
-        for world in range(3):
-            for body in range(3):
-                share = weight * matrix[world][body]
-                sums[body, world] += share
-                for axis in range(3):
-                    sums[3 + 3 * axis + body, world] += share * rate[axis]
-    for column in range(12):
-        for world in range(3):
-            sensitivity[column, world] = sums[column, world]
+    shares = scratch((9, 128), np.float64)
+    sensitivity[:] = 0.0
+    for start in range(first, last + 1, 128):
+        count, steps = min(128, last + 1 - start), track[tracks.STEP, start:]
+        for i in range(count):
+            shares[8, i] = steps[i] / 2
+        shares[8, 0] *= start > first
+        for i in range(min(count, last - start)):
+            shares[8, i] += steps[i + 1] / 2
+        for i in range(count):
+            weight, (x, y, z) = shares[8, i], to_matrix(attitude(track, start + i))
+            put(shares, 0, i, scaled(weight, x))
+            put(shares, 3, i, scaled(weight, y))
+            put(shares, 6, i, scaled(weight, z))
+        for entry in range(9):
+            plain = by_x = by_y = by_z = 0.0
+            for i in range(count):
+                share, (rate_x, rate_y, rate_z) = (
+                    shares[entry, i],
+                    triple(track, tracks.RATE, start + i),
+                )
+                plain += share
+                by_x, by_y, by_z = (
+                    by_x + share * rate_x,
+                    by_y + share * rate_y,
+                    by_z + share * rate_z,
+                )
+            world, body = divmod(entry, 3)
+            for place, total in enumerate((plain, by_x, by_y, by_z)):
+                sensitivity[3 * place + body, world] += total
 
 
 @fusing_kernel

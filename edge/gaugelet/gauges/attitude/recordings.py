@@ -17,7 +17,7 @@ from gaugelet.gauges.attitude.state import ERRORS, FEATURES, NODE, OFFSET, Outco
 from gaugelet.gauges.attitude.track import QUANTITIES
 from gaugelet.kernels.arguments import as_floats, non_negative
 from gaugelet.models.folder import Model
-from gaugelet.records import Floats, Reason, Row, Rows, raw, status_of, with_text
+from gaugelet.records import Flags, Floats, Reason, Row, Rows, raw, status_of, with_text
 
 _UNUSED = (
     Reason.NO_GYRO_READING,
@@ -26,6 +26,8 @@ _UNUSED = (
     Reason.TIME_JUMPED,
 )
 _SECOND_LOOK_OFFSET_S = 0.002
+_AROUND = 100  # fixes on either side
+_GYRO_MARGIN = 4.0  # real errors come in bursts, which a smoother would spread too thinly
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,18 @@ def _forward(
     return Pass(rows, fixes, states, nodes[0], log[: states["nodes"][0]], track)
 
 
+def _around(values: Floats | Flags) -> Floats:
+    return np.convolve(values, np.ones(2 * _AROUND + 1))[_AROUND:-_AROUND]
+
+
 def _with_hindsight(fixes: Rows) -> Rows:
-    """A jump is then taken at the first fix that showed it."""
+    """Noise levels are then those all around a fix, and a jump is taken at its first fix."""
     again, outcomes = fixes.copy(), fixes["outcome"]
+    judged = fixes["camera_factor"] > 0
+    for name, margin in (("camera_factor", 1.0), ("gyro_factor", _GYRO_MARGIN)):
+        logs = np.log(fixes[name], out=np.zeros(len(fixes)), where=judged)
+        again[name] = margin * np.exp(_around(logs) / np.maximum(_around(judged), 1))
+    again["in_hindsight"] = True
     for last in np.flatnonzero(outcomes == Outcome.JUMP):
         again["starts_jump"][np.searchsorted(fixes["t_s"], fixes["alike_since_s"][last])] = True
     again["outcome"], again["known_s"] = Outcome.WAITING, fixes["t_s"]
@@ -74,9 +85,9 @@ def _smoothed(parameters: AttitudeParameters, t_s: Floats, gyro: Floats, first: 
     nodes[0]["q"] = first.log[0]["q"]
     variance = _SECOND_LOOK_OFFSET_S**2 + learned["covariance"][OFFSET, OFFSET]
     nodes[0]["covariance"][OFFSET, OFFSET] = variance
-    for name in ("belief", "camera_factor", "allowed_factor", "gyro_factor"):
-        states[name] = first.states[name]
-    second = _forward(states, nodes, t_s, gyro, _with_hindsight(first.fixes), logged=True)
+    fixes = _with_hindsight(first.fixes)
+    states["allowed_factor"], states["gyro_factor"] = np.inf, fixes["gyro_factor"][0]
+    second = _forward(states, nodes, t_s, gyro, fixes, logged=True)
     smoother.retrace(second.log, work)
     rows = np.empty(states["samples"][0], ROW)
     smoother.fill_rows(states, second.log, second.track, np.zeros((2, FEATURES, FEATURES)), rows)

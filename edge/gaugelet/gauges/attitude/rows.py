@@ -6,11 +6,11 @@ import numpy as np
 
 from gaugelet.gauges.attitude import track as tracks
 from gaugelet.gauges.attitude.doubt import square_error, unchecked_reason
-from gaugelet.gauges.attitude.track import attitude, mix, put, triple, turn_ahead
+from gaugelet.gauges.attitude.track import attitude, put, triple, turn_ahead
 from gaugelet.kernels.jit import fusing_kernel, kernel
-from gaugelet.kernels.rotations import from_vector, product, to_angles
+from gaugelet.kernels.rotations import from_small_vector, product, to_angles
 from gaugelet.kernels.scratch import scratch
-from gaugelet.kernels.small_algebra import dot, higher
+from gaugelet.kernels.small_algebra import dot, higher, mix
 from gaugelet.records import FIRST_INVALID_REASON, Floats, Reason, Row, Rows
 
 VALUES = ("qw", "qx", "qy", "qz", "azimuth_deg", "pitch_deg", "roll_deg", "u_deg")
@@ -23,7 +23,6 @@ ROW = np.dtype(
     align=True,
 )
 
-TILE = 128
 # A tile's quantities. The quaternion comes first.
 SQUARE_ERROR, REASON = 4, 5
 
@@ -68,8 +67,8 @@ def describe(
     standing, shifted = float(max(node["standing"], least)), 1.0 - state["at_samples"]
     stale_s = state["fix_s"] + max(MISSED_FIXES * state["interval_s"], LEAST_WAIT_S)
     for i in range(len(rows)):
-        sample = np.uint64(first + i - back)
-        t_s, sample_s = track[tracks.TIME, np.uint64(first + i)], track[tracks.TIME, sample]
+        sample = first + i - back
+        t_s, sample_s = track[tracks.TIME, np.uint64(first + i)], track[tracks.TIME, np.uint64(sample)]
         offset_s = node["offset_s"] + node["drift"] * (t_s - anchor_s)
         ahead_s = (t_s - sample_s) - shifted * offset_s
         turn, change = (
@@ -81,15 +80,16 @@ def describe(
         ahead = turn_ahead(track, sample, ahead_s, node["shape_s2"])
         put(tile, 0, i, mix(1.0, ahead, ahead_s * ahead_s, foreseen))
         square = square_error(form, sample_s - anchor_s, turn, triple(track, tracks.RATE, sample))
-        square += 3 * state["gyro_factor"] * track[tracks.GYRO_NOISE, sample]
-        square += 3 * track[tracks.GAP_NOISE, sample] + node["steady"]
+        square += 3 * state["gyro_factor"] * track[tracks.GYRO_NOISE, np.uint64(sample)]
+        square += 3 * track[tracks.GAP_NOISE, np.uint64(sample)] + node["steady"]
         square += (dot(change, change) + dot(before, before)) / 2 * ahead_s**4 * state["shortfall"]
         reason = unchecked_reason(state, turn, square)
         reason = float(Reason.NO_RECENT_FIX.value) if t_s > stale_s else reason
         tile[SQUARE_ERROR, i], tile[REASON, i] = square, higher(reason, standing)
         tile[3, i] = t_s + (1 - shifted) * offset_s
     for i in range(len(rows)):
-        q = product(attitude(track, first + i - back), from_vector(triple(tile, 0, i)))
         rows[i]["t_s"] = tile[3, i]
+    for i in range(len(rows)):
+        q = product(attitude(track, first + i - back), from_small_vector(triple(tile, 0, i)))
         tile[0, i], tile[1, i], tile[2, i], tile[3, i] = q
     write_rows(tile, rows)

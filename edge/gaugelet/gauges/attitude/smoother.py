@@ -6,22 +6,15 @@ import numpy as np
 
 from gaugelet.gauges.attitude import track as tracks
 from gaugelet.gauges.attitude.doubt import fill_form, square_error, unchecked_reason
+from gaugelet.gauges.attitude.integration import begin_at, integrate
 from gaugelet.gauges.attitude.kalman import carry, carry_rows, correct
-from gaugelet.gauges.attitude.rows import REASON, SQUARE_ERROR, TILE, write_rows
+from gaugelet.gauges.attitude.rows import REASON, SQUARE_ERROR, write_rows
 from gaugelet.gauges.attitude.state import ERRORS, LOST, Outcome
-from gaugelet.gauges.attitude.track import (
-    attitude,
-    begin_at,
-    integrate,
-    mix,
-    put_attitude,
-    triple,
-    turn_ahead,
-)
+from gaugelet.gauges.attitude.track import TILE, attitude, put_attitude, triple, turn_ahead
 from gaugelet.kernels.jit import fusing_kernel, kernel
 from gaugelet.kernels.rotations import from_vector, inverse, product, quaternion_at, to_vector
 from gaugelet.kernels.scratch import scratch
-from gaugelet.kernels.small_algebra import dot, invert_positive
+from gaugelet.kernels.small_algebra import dot, invert_positive, mix, scaled
 from gaugelet.records import Floats, Reason, Row, Rows
 
 # Once a segment is smoothed, the track's rows for its noise hold these instead.
@@ -117,7 +110,7 @@ def _bridge(state: Row, node: Row, later: Row, track: Floats, last: int, forms: 
         else:
             square += 3 * noise
         square += node["steady"]
-        turned = from_vector(mix(share, mismatch, 0.0, mismatch))
+        turned = from_vector(scaled(share, mismatch))
         put_attitude(track, sample, product(turned, attitude(track, sample)))
         reason = Reason.FRAMES_LOST.value if track[tracks.GAP_VARIANCE, sample] > 0 else 0
         reason = max(reason, int(unchecked_reason(state, turn, square)), int(node["standing"]))

@@ -6,11 +6,12 @@ import numpy as np
 
 from gaugelet.gauges.attitude import track as tracks
 from gaugelet.gauges.attitude.doubt import fill_form
+from gaugelet.gauges.attitude.integration import begin_at, integrate
 from gaugelet.gauges.attitude.judging import judge_fix, sum_up
 from gaugelet.gauges.attitude.kalman import move_anchor, widen
-from gaugelet.gauges.attitude.rows import TILE, describe, write_invalid
+from gaugelet.gauges.attitude.rows import describe, write_invalid
 from gaugelet.gauges.attitude.state import BIAS, LOST, OFFSET, Outcome
-from gaugelet.gauges.attitude.track import begin_at, integrate, sample_from, take_one, take_regular
+from gaugelet.gauges.attitude.track import TILE, sample_from, take_one, take_regular
 from gaugelet.kernels.jit import kernel
 from gaugelet.kernels.scratch import scratch
 from gaugelet.kernels.small_algebra import invert_positive

@@ -1,13 +1,13 @@
-"""The IMU's recent samples, and the attitudes that follow from the anchor's by the gyro alone."""
+"""The IMU's recent samples: which are let in, and how they are kept."""
 
 import math
 
 import numpy as np
 
 from gaugelet.gauges.attitude.state import LOST
-from gaugelet.kernels.jit import fusing_kernel, kernel, viewing_kernel
-from gaugelet.kernels.rotations import Quaternion, from_vector, product, quaternion_at
-from gaugelet.kernels.small_algebra import Triple, cross, dot, higher
+from gaugelet.kernels.jit import kernel, viewing_kernel
+from gaugelet.kernels.rotations import Quaternion
+from gaugelet.kernels.small_algebra import Triple, dot, higher, mix
 from gaugelet.records import Flags, Floats, Reason, Row
 
 # A track has a row for each of these, so that loops over samples vectorize.
@@ -23,9 +23,8 @@ TURN = 16
 GYRO_NOISE = 19  # before the learned factor
 GAP_NOISE = 20
 QUANTITIES = 21
+TILE = 128  # samples worked on side by side
 
-# The gyro's nominal noise in rad/√s: at rest, and more for each rad/s and each rad/s².
-_WHITE, _BY_RATE, _BY_ACCELERATION = math.radians(0.015), 2e-4, 3e-5
 _LATE = 1.75  # periods between two samples, beyond which one is missing
 _JUMP_S = 1.0
 _FASTEST_RAD_S = 1e4  # leaves room for degrees, which the camera then exposes
@@ -55,11 +54,6 @@ def put(track: Floats, first: int, sample: int, values: Triple) -> None:
 def put_attitude(track: Floats, sample: int, q: Quaternion) -> None:
     at = np.uint64(sample)
     track[Q, at], track[Q + 1, at], track[Q + 2, at], track[Q + 3, at] = q
-
-
-@fusing_kernel
-def mix(a: float, first: Triple, b: float, second: Triple) -> Triple:
-    return a * first[0] + b * second[0], a * first[1] + b * second[1], a * first[2] + b * second[2]
 
 
 @viewing_kernel
@@ -147,57 +141,3 @@ def take_one(state: Row, track: Floats, t_s: float, reading: Triple, after_gap: 
     if missing or period_s == 0:  # the rate may have been lowered for good
         state["period_s"] = 1.05 * period_s if missing else step_s
     return Reason.FRAMES_LOST.value if missing or after_gap else Reason.NONE.value
-
-
-@viewing_kernel
-def _rate(node: Row, reading: Triple) -> Triple:
-    gain, bias = node["gain"], node["bias"]
-    return (
-        dot((gain[0, 0], gain[0, 1], gain[0, 2]), reading) + bias[0],
-        dot((gain[1, 0], gain[1, 1], gain[1, 2]), reading) + bias[1],
-        dot((gain[2, 0], gain[2, 1], gain[2, 2]), reading) + bias[2],
-    )
-
-
-@kernel
-def begin_at(node: Row, track: Floats, sample: int) -> None:
-    put_attitude(track, sample, quaternion_at(node["q"]))
-    put(track, RATE, sample, _rate(node, triple(track, READING, sample)))
-    put(track, TURN, sample, (0.0, 0.0, 0.0))
-    track[GYRO_NOISE, sample] = track[GAP_NOISE, sample] = 0.0
-    if track[STEP, sample] == 0:
-        put(track, ACCELERATION, sample, (0.0, 0.0, 0.0))
-
-
-@fusing_kernel
-def integrate(state: Row, node: Row, track: Floats, first: int, stop: int) -> None:
-    """Fill in these samples, going on from the one before."""
-    q, before, turn = (
-        attitude(track, first - 1),
-        triple(track, RATE, first - 1),
-        triple(track, TURN, first - 1),
-    )
-    gyro_noise, gap_noise = track[GYRO_NOISE, first - 1], track[GAP_NOISE, first - 1]
-    shortest_s, shape_s2 = state["period_s"] / 2, node["shape_s2"]
-    for sample in range(first, stop):
-        at = np.uint64(sample)
-        rate, step_s = _rate(node, triple(track, READING, sample)), track[STEP, at]
-        # Stamps that bunch, as a host's do, must not make accelerations.
-        per_step = 1 / higher(step_s, shortest_s) if step_s > 0 else 0.0
-        acceleration = mix(per_step, rate, -per_step, before)
-        swept = mix(step_s / 2, before, step_s / 2, rate)
-        # Bortz's coning term, for a rate that is linear but for the gyro's own response.
-        coning = step_s * step_s * (1 / 12) - shape_s2 if step_s > 0 else 0.0
-        q = product(q, from_vector(mix(1.0, swept, coning, cross(before, rate))))
-        turn, before = mix(1.0, turn, 1.0, swept), rate
-        gyro_noise += step_s * (
-            _WHITE**2
-            + _BY_RATE**2 * dot(rate, rate)
-            + _BY_ACCELERATION**2 * dot(acceleration, acceleration)
-        )
-        gap_noise += track[GAP_VARIANCE, at]
-        put(track, RATE, sample, rate)
-        put(track, ACCELERATION, sample, acceleration)
-        put(track, TURN, sample, turn)
-        put_attitude(track, sample, q)
-        track[GYRO_NOISE, at], track[GAP_NOISE, at] = gyro_noise, gap_noise

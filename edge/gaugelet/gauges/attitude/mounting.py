@@ -1,0 +1,157 @@
+"""How a gyro's unit, axes and clock relate to the camera's, with no first guess.
+
+Between two fixes the camera and the gyro see the same turn. Its size gives the unit and the
+clocks' offset, and its axis then gives the rotation from the gyro's axes to the target's.
+"""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from gaugelet.gauges.attitude.reckoning import in_order, longest_step_s, reckon
+from gaugelet.kernels import rotation_arrays as rotations
+from gaugelet.kernels.interpolation import interpolate
+from gaugelet.records import Floats, Reason
+
+WIDEST_OFFSET_S = 3.0
+DEGREES = math.radians(1)
+_UNITS = (1.0, DEGREES, 1 / DEGREES)
+_OFFSETS_S = np.linspace(-WIDEST_OFFSET_S, WIDEST_OFFSET_S, 601)
+_SHORTEST_TURN_S, _LEAST_TURN_RAD = 0.45, math.radians(1.5)
+_FEWEST_TURNS, _MOST_TURNS = 4, 150
+_LEARNED_DEG, _LEARNED_SCALE, _LEARNED_OFFSET_S = 6.0, 0.1, 0.12  # by the filter itself
+
+
+@dataclass(frozen=True)
+class Mounting:
+    unit: float  # rad/s in one unit of the readings
+    axes: Floats  # orthogonal, from the gyro's axes to the target's
+    offset_s: float  # the camera's clock minus the IMU's
+    scale: float  # what is left of the unit
+    misfit: float  # the mean error of a turn, over the usual turn
+    plain_misfit: float  # the same for the readings as they are
+
+    @property
+    def gain(self) -> Floats:
+        return self.unit * self.scale * self.axes
+
+    @property
+    def mirrored(self) -> bool:
+        return bool(np.linalg.det(self.axes) < 0)
+
+    @property
+    def turned_deg(self) -> float:
+        return math.degrees(math.acos(np.clip((np.trace(self.axes) - 1) / 2, -1, 1)))
+
+    def axes_in_words(self) -> str:
+        nearest = abs(self.axes).argmax(axis=1)
+        entries = self.axes[range(3), nearest]
+        if (
+            abs(entries).min() < math.cos(math.radians(20))
+            or ((entries > 0).all()
+            and (nearest == range(3)).all())
+        ):
+            return "mirrored" if self.mirrored else f"turned by {self.turned_deg:.1f}°"
+        names = ", ".join(
+            "−" * int(e < 0) + "xyz"[i] for i, e in zip(nearest, entries, strict=True)
+        )
+        return f"{'mirrored' if self.mirrored else 'swapped'}: the target's x, y, z are its {names}"
+
+
+@dataclass(frozen=True)
+class Fault:
+    reason: Reason
+    message: str
+
+
+def _misfit(errors: Floats, usual: float) -> Floats:
+    """Clipped, so that wrong fixes and gaps count little."""
+    return np.fmin(errors / usual, 1.0).mean(axis=-1)
+
+
+def _turns(t_s: Floats, reckoned: Floats, spans_s: Floats) -> Floats:
+    ends = interpolate(t_s, reckoned, spans_s, "slerp", longest_step_s(t_s))
+    turns = rotations.products(rotations.inverses(ends[..., 0, :]), ends[..., 1, :])
+    return rotations.to_vectors(turns).reshape(*spans_s.shape[:-1], 3)
+
+
+def _rotation_between(felt: Floats, seen: Floats, usual: float) -> tuple[Floats, Floats]:
+    """Kabsch's, reweighted against outliers; and the errors. The least one, if several fit."""
+    weights, felt = np.isfinite(felt).all(axis=1) * 1.0, np.nan_to_num(felt)
+    for _ in range(8):
+        moments = (seen.T * weights) @ felt
+        left, sizes, right = np.linalg.svd(moments)
+        if sizes[1] < 0.003 * sizes[0]:  # all turns were about one axis
+            moments = np.outer(left[:, 0], right[0]) + 1e-6 * np.eye(3)
+            left, _, right = np.linalg.svd(moments)
+        rotation = left * [1, 1, np.linalg.det(left @ right)] @ right
+        errors = np.linalg.norm(seen - felt @ rotation.T, axis=1)
+        weights = 1 / (1 + (errors / max(2 * np.median(errors), 0.05 * usual)) ** 2)
+    return rotation, errors
+
+
+def find_mounting(
+    t_s: Floats, gyro: Floats, fix_s: Floats, fix_q: Floats, search_offset: bool = True
+) -> Mounting | None:
+    """None if the camera saw too few turns."""
+    usable = in_order(t_s, gyro)
+    t_s, gyro = t_s[usable], gyro[usable]
+    if len(t_s) < 2:
+        return None
+    inside = np.flatnonzero((fix_s >= t_s[0]) & (fix_s <= t_s[-1]))
+    picked = inside[np.unique(fix_s[inside] // _SHORTEST_TURN_S, return_index=True)[1]]
+    first, second = picked[:-1], picked[1:]
+    seen = rotations.to_vectors(rotations.products(rotations.inverses(fix_q[first]), fix_q[second]))
+    moving = np.flatnonzero(np.linalg.norm(seen, axis=1) > _LEAST_TURN_RAD)
+    if len(moving) < _FEWEST_TURNS:
+        return None
+    moving = moving[:: len(moving) // _MOST_TURNS + 1]
+    seen, spans_s = seen[moving], np.column_stack((fix_s[first], fix_s[second]))[moving]
+    sizes, offsets_s = np.linalg.norm(seen, axis=1), _OFFSETS_S if search_offset else np.zeros(1)
+    usual, found, plain = float(np.median(sizes)), [], 1.0
+    for unit, hand in product(_UNITS, (1, -1)):
+        felt = _turns(t_s, reckon(t_s, hand * unit * gyro), spans_s - offsets_s[:, None, None])
+        if unit == hand == 1:
+            errors = np.linalg.norm(felt[len(felt) // 2] - seen, axis=1)
+            plain = float(_misfit(errors, usual))
+        felt_sizes = np.linalg.norm(felt, axis=2)
+        # Of offsets that fit alike, as in a repeated or a steady motion, the least is meant.
+        best = (_misfit(abs(felt_sizes - sizes), usual) * (1 + 0.2 * abs(offsets_s))).argmin()
+        ratios = sizes / np.fmax(felt_sizes[best], 1e-12)
+        scale = float(np.clip(np.median(ratios), 0.2, 5))
+        scale = scale if abs(scale - 1) > _LEARNED_SCALE else 1.0
+        rotation, errors = _rotation_between(scale * felt[best], seen, usual)
+        misfit = float(_misfit(errors, usual))
+        found.append((unit, hand * rotation, float(offsets_s[best]), scale, misfit))
+    # Turns about one or two axes cannot tell a mirror from a rotation: take the plainer of the two.
+    least = min(mounting[-1] for mounting in found)
+    alike = [mounting for mounting in found if mounting[-1] <= 1.5 * least + 0.002]
+    return Mounting(*min(alike, key=lambda m: (np.linalg.det(m[1]) < 0, m[-1])), plain)
+
+
+def diagnose(
+    t_s: Floats, gyro: Floats, fix_s: Floats, fix_q: Floats, search_offset: bool = True
+) -> Fault | None:
+    """What is wrong with the readings, if something else explains the fixes far better."""
+    mounting = find_mounting(t_s, gyro, fix_s, fix_q, search_offset)
+    if mounting is None or mounting.misfit > min(0.4, mounting.plain_misfit / 2):
+        return None
+    cure = "`gaugelet train attitude` makes a model that allows for it"
+    if mounting.unit != 1:
+        found, meant = ("degrees", "radians")[:: 1 if mounting.unit == DEGREES else -1]
+        problem = (
+            f"the gyro's rates are in {found} per second, but were taken as {meant} per second"
+        )
+        return Fault(Reason.GYRO_UNIT_WRONG, problem)
+    if mounting.mirrored or mounting.turned_deg > _LEARNED_DEG:
+        reason = Reason.IMU_AXES_MIRRORED if mounting.mirrored else Reason.IMU_AXES_TURNED
+        return Fault(reason, f"the gyro's axes are {mounting.axes_in_words()}; {cure}")
+    if mounting.scale != 1:
+        problem = f"the gyro reads {1 / mounting.scale:.2f} times what the camera sees"
+        return Fault(Reason.GYRO_UNIT_WRONG, f"{problem}; is its range set right?")
+    if abs(mounting.offset_s) > _LEARNED_OFFSET_S:
+        problem = f"the camera's clock is {mounting.offset_s:+.2f} s from the IMU's"
+        return Fault(Reason.SENSORS_DISAGREE, f"{problem}; {cure}")
+    return None

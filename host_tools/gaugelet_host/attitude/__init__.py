@@ -1,0 +1,1 @@
+"""Calibrating the attitude gauge."""
