@@ -4,6 +4,7 @@ import pytest
 from gaugelet.records import JOINT_STAMP, Joints
 from gaugelet.timing.alignment import JointAligner
 from gaugelet.timing.clock import DeviceClock
+from tests.support.arrivals import clock_errors_s, varying_s
 
 PERIOD_S, SPEED = 0.005, 200.0
 
@@ -22,6 +23,30 @@ def test_the_clock_fit_ignores_bursts_and_stalls(drift):
         errors.append(abs(clock.host_s(device_s[these]) - true_s[these]).max())
     assert max(errors[300:]) < 0.0012
     assert errors[-1] < clock.u_s < 0.003
+
+
+@pytest.mark.parametrize(
+    ("link", "settled_s"),
+    [
+        ({"timer_s": 1e-3, "stalls": True}, 5),
+        ({"burst_s": 0.01613, "drift": -1e-4}, 20),
+        ({"stalls": True}, 45),  # in step: the arrivals show the drift only every 20 s
+        ({"drift": -1e-4}, 45),
+        ({"rate_hz": 250}, 85),
+        ({"wander": 1e-4, "drift": 0.005, "burst_s": 0}, 5),  # an RC oscillator that warms up
+    ],
+)
+def test_the_clock_varies_by_under_half_a_millisecond(link, settled_s):
+    t_s, errors_s, u_s = clock_errors_s(130, **link)
+    assert varying_s(t_s, errors_s, settled_s) < 5e-4
+    assert np.sqrt(np.mean((errors_s / u_s)[t_s > 1] ** 2)) < 2
+
+
+def test_the_clock_follows_a_lasting_change_of_delay():
+    clock = DeviceClock()
+    for t_s in np.arange(0, 200, 0.05):
+        clock.observe([t_s], 0.05, t_s + 0.02 * (t_s > 150))
+    assert clock.host_s(200.0) == pytest.approx(200.02, abs=1e-4)
 
 
 def block(true_s, offset_s, restarted=False, after_gap=False):

@@ -2,6 +2,9 @@
 
 Samples arrive late by a varying time, and never early. So the line that relates the clocks is the
 one just below all arrivals, not the one through their middle, which bursts and stalls would move.
+
+Bursts in step with the sampling touch that line only now and then: at 100 Hz, 16 ms and 100 ppm,
+every 20 s. The fit therefore reaches minutes back, for as long as recent arrivals agree with it.
 """
 
 import math
@@ -12,10 +15,13 @@ import numpy as np
 
 from gaugelet.records import Floats
 
-_SPELL_S, _SPELLS = 0.25, 120  # the promptest arrival of each spell is kept
-_SETTLED, _ENOUGH_FOR_DRIFT = 3, 8  # spells
+_SPELL_S = 0.25  # the promptest arrival of each spell is kept
+_SHORTEST_S, _LONGEST_S = 30.0, 600.0  # of the fit
+_SETTLED, _ENOUGH_FOR_DRIFT, _RECENT = 3, 8, 20  # spells
+_READS = 64  # whose pattern shows how much the bursts hide
 _UNSETTLED_U_S = 0.01  # a USB adapter holds bytes back for up to 16 ms
 _MOST_DRIFT = 0.02  # an RC oscillator's
+_AGREES_WITHIN_S = 1e-4
 
 
 class _Arrival(NamedTuple):
@@ -23,30 +29,26 @@ class _Arrival(NamedTuple):
     lag_s: float  # host minus device time
 
 
-def _slope_below(arrivals: list[_Arrival]) -> float:
-    """Of the lower convex hull at the mean time: that line is the closest one below them all."""
-
-    def slope(a: _Arrival, b: _Arrival) -> float:
-        return (b.lag_s - a.lag_s) / (b.device_s - a.device_s)
-
-    hull: list[_Arrival] = []
-    for arrival in arrivals:
-        while len(hull) > 1 and slope(hull[-2], hull[-1]) >= slope(hull[-1], arrival):
-            hull.pop()
-        hull.append(arrival)
-    middle = sum(arrival.device_s for arrival in arrivals) / len(arrivals)
-    after = next(i for i, corner in enumerate(hull) if corner.device_s > middle)
-    return slope(hull[after - 1], hull[after])
+def _slope_below(times: Floats, lags: Floats) -> float:
+    """Of the lower convex hull at the middle: that line is the closest one below all arrivals."""
+    split = int(times.searchsorted((times[0] + times[-1]) / 2, "right"))
+    left, seen = 0, set()
+    while left not in seen:  # a tangent from each half to the other in turn, until they agree
+        seen.add(left)
+        right = split + ((lags[split:] - lags[left]) / (times[split:] - times[left])).argmin()
+        slopes = (lags[right] - lags[:split]) / (times[right] - times[:split])
+        left = int(slopes.argmax())
+    return float(slopes[left])
 
 
 class DeviceClock:
     def __init__(self) -> None:
-        self._spells: deque[_Arrival] = deque(maxlen=_SPELLS)
+        self._spells = np.empty((0, 2))  # arrivals
+        self._reads: deque[tuple[float, float, bool]] = deque(maxlen=_READS)
         self._promptest = self._anchor = _Arrival(0.0, math.inf)
         self._spell_ends = -math.inf
         self._drift, self._first_heard = 0.0, math.inf
         self.caught_up = False  # the first arrivals may be a backlog of any age
-        self._hidden_delay_s = math.inf
         self.u_s = _UNSETTLED_U_S  # leaves out the least delay, which arrivals cannot show
 
     def observe(self, device_s: Floats, period_s: float, now: float) -> None:
@@ -55,33 +57,54 @@ class DeviceClock:
         self._first_heard = min(self._first_heard, now)
         self.caught_up = now - self._first_heard >= _SPELL_S
         if arrival.device_s >= self._spell_ends:
-            self._end_spell(arrival.device_s)
+            self._end_spell(arrival.device_s, period_s)
             self._spell_ends, self._promptest = arrival.device_s + _SPELL_S, arrival
+        elif arrival.device_s + _SPELL_S < self._spell_ends:
+            return  # out of order
         if arrival.lag_s < self._promptest.lag_s:
             self._promptest = arrival
-        if now < self.host_s(arrival.device_s):
+        since = arrival.device_s - self._anchor.device_s
+        if arrival.lag_s < self._anchor.lag_s + self._drift * since:
             self._anchor = arrival
-        # Bursts in step with the sampling can hide a steady delay of up to one period.
-        hidden_s = period_s if len(device_s) > 1 else 0.0
-        self._hidden_delay_s = min(self._hidden_delay_s, hidden_s)
+        self._reads.append((*arrival, len(device_s) > 1))
 
     def host_s(self, device_s: Floats | float) -> Floats:
         since = np.subtract(device_s, self._anchor.device_s)
         return device_s + self._anchor.lag_s + self._drift * since
 
-    def _end_spell(self, device_s: float) -> None:
-        if self._promptest.lag_s < math.inf:
-            self._spells.append(self._promptest)
-        while self._spells and self._spells[0].device_s < device_s - _SPELL_S * _SPELLS:
-            self._spells.popleft()  # after an outage, the old line is no guide
-        if len(self._spells) >= _ENOUGH_FOR_DRIFT:
-            self._drift = min(max(_slope_below(list(self._spells)), -_MOST_DRIFT), _MOST_DRIFT)
+    def _end_spell(self, device_s: float, period_s: float) -> None:
         self.u_s, self._anchor = _UNSETTLED_U_S, _Arrival(0.0, math.inf)
-        if self._spells:
-            times, lags = np.array(self._spells).T
-            above = lags - self._drift * (times - times[0])
-            self._anchor = self._spells[int(above.argmin())]
-            if len(self._spells) >= _SETTLED:
-                scatter_s = np.median(above) - above.min()
-                self.u_s = math.hypot(scatter_s, self._hidden_delay_s / math.sqrt(12))
-        self._hidden_delay_s = math.inf
+        if self._promptest.device_s < device_s - _SHORTEST_S or self._promptest.lag_s == math.inf:
+            self._spells = self._spells[:0]  # after an outage, the old line is no guide
+            self._reads.clear()
+            return
+        self._spells = np.concatenate((self._spells, [self._promptest]))
+        span_s, hidden_s = _LONGEST_S, self._hidden_delay_s(period_s)
+        while True:
+            above = self._fit(device_s - span_s)[-_RECENT:]
+            least_s, scatter_s = above.min(), np.median(above) - above.min()
+            span_s = 0.75 * (device_s - self._spells[0, 0])
+            if least_s <= 2 * (hidden_s + scatter_s) + _AGREES_WITHIN_S or span_s < _SHORTEST_S:
+                break
+        if len(self._spells) >= _SETTLED:
+            self.u_s = math.hypot(least_s + scatter_s, hidden_s / math.sqrt(12))
+
+    def _fit(self, since_s: float) -> Floats:
+        """Forgets what is older. Returns how far each spell's arrival lies above the line."""
+        self._spells = self._spells[self._spells[:-1, 0].searchsorted(since_s) :]
+        times, lags = self._spells.T
+        if len(times) >= _ENOUGH_FOR_DRIFT:
+            self._drift = min(max(_slope_below(times, lags), -_MOST_DRIFT), _MOST_DRIFT)
+        above = lags - lags[0] - self._drift * (times - times[0])
+        self._anchor = _Arrival(*self._spells[above.argmin()].tolist())
+        return above - above.min()
+
+    def _hidden_delay_s(self, period_s: float) -> float:
+        """Bursts in step with the sampling leave lags on a few levels, and hide what is between."""
+        times, lags, several = np.array(self._reads).T
+        # Levels stay put while the clocks drift, so both views of the lags are tried.
+        views = np.sort([lags - lags[0], lags - lags[0] - self._drift * (times - times[0])])
+        usual = views[:, : math.ceil(0.75 * len(lags))]
+        between_s = np.diff(usual).max(initial=0)
+        unvisited_s = period_s - (usual[:, -1] - usual[:, 0]).min() / 0.75
+        return float(min(max(between_s, unvisited_s if several.all() else 0.0), period_s))
