@@ -12,7 +12,9 @@ def test_a_node_on_tcp_is_never_written_to_and_is_reopened_after_silence():
         server.settimeout(10)
         place = {"host": "127.0.0.1", "port": server.getsockname()[1]}
         link = Link(
-            "node", NodeSettings(driver="node", joints=[JointSettings()], **place), selector
+            "node",
+            NodeSettings(driver="node", joints=[JointSettings(despike=False)], **place),
+            selector,
         )
 
         def polled(now):

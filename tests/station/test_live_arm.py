@@ -43,6 +43,8 @@ def run(tmp_path, bench, seconds, step_s=0.0093):
             if received := bench.devices[name].sent_by(now):
                 live.add(name, driver.on_data(received, 1e9 + now), 500 + now)
         live.advance(500 + now)
+    for name, driver in drivers.items():
+        live.add(name, driver.flush(1e9 + now), 500 + now)
     live.finish()
     return live.take_rows(), drivers, live
 

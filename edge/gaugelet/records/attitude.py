@@ -7,7 +7,7 @@ from gaugelet.records import Flags, Floats
 
 @dataclass(frozen=True, slots=True)
 class ImuSamples:
-    """A block of one IMU's samples, in its own axes. NaN is no reading."""
+    """A block of one IMU's samples, in its own axes. NaN is no reading, as at a range limit."""
 
     t_s: Floats  # rising, on the IMU's clock; counted in periods where it sends no time
     gyro_rad_s: Floats  # (samples, 3)
@@ -16,6 +16,7 @@ class ImuSamples:
     period_s: float
     unix_s: float  # on the station's wall clock, when the bytes arrived
     restarted: bool  # the clock has nothing to do with that of earlier blocks
+    held_s: float = 0.0  # how long the driver held the last sample: fit a clock to `now - held_s`
 
 
 @dataclass(frozen=True, slots=True)

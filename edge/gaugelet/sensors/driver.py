@@ -27,6 +27,7 @@ class Driver(ABC):
 
     decoder: Counting
     longest_silence_s = math.inf  # after which the link counts as dead
+    note = ""  # what the user should know at start-up
 
     @property
     @abstractmethod
@@ -39,6 +40,10 @@ class Driver(ABC):
     @abstractmethod
     def on_data(self, received: bytes, unix_s: float) -> Sequence[Any]:
         """The blocks that these bytes complete."""
+
+    def flush(self, unix_s: float) -> Sequence[Any]:
+        """The blocks that were held back for bytes that will not come."""
+        return []
 
     def on_control(self, received: bytes, now: float) -> None:
         raise ConnectionError("this sensor has no control port")

@@ -23,6 +23,7 @@ class JointSettings(Struct, frozen=True, kw_only=True):
     deg_per_count: float | None = None  # by default, one turn over an absolute encoder's range
     mm_per_count: float | None = None  # makes the joint a sliding one
     wrap_count: Count | None = None  # a count that the joint never reaches
+    despike: bool | None = None  # by default, as its sensor says
 
     def __post_init__(self) -> None:
         scales = [scale for scale in (self.deg_per_count, self.mm_per_count) if scale is not None]
@@ -63,6 +64,8 @@ class Encoders:
         mappings = list(map(_mapping, joints, self._spans, absolute))
         self._wraps, self._zeros, self._scales = np.transpose(mappings)
         self.cycles = abs(self._scales) * self._spans
+        self.per_count = abs(self._scales)
+        self.checked = np.zeros(len(joints), bool)  # has an encoder shown that it has a checksum?
         self._highest = np.where(absolute, self._spans - 1, np.inf)
         self._counts = np.full((_REMEMBERED, len(joints)), np.nan)
         self._t_s = np.full(_REMEMBERED, np.nan)
@@ -70,6 +73,7 @@ class Encoders:
 
     def positions(self, counts: Floats, t_s: Floats, checked: Flags) -> Floats:
         """NaN stays NaN. `checked` readings passed the encoder's own checksum."""
+        self.checked |= checked.any(axis=0)
         counts = np.where(counts <= self._highest, counts, np.nan)
         counts = self._without_dead_lines(counts, t_s, checked)
         return ((counts - self._wraps) % self._spans - self._zeros) * self._scales

@@ -12,6 +12,8 @@ COUNTER_SPAN = 1 << 30  # of sequence and time: what MicroPython holds without a
 TOUCHES_SPAN = 1 << 16
 TOUCH = 0x02  # in `probe`
 ABSOLUTE, INCREMENTAL = 1, 2  # kinds of channel
+ACCELERATION, ANGULAR_RATE = (16, 17, 18), (19, 20, 21)
+FULL_SCALE = 32768
 ERROR, WARNING, CHECKED = 0x01, 0x02, 0x04  # a channel's flags
 
 _SYNC = (0xA7, 0x5C)

@@ -1,5 +1,6 @@
 """One sensor's ports: opened, read, and opened again whenever they fail."""
 
+import logging
 import os
 import selectors
 import socket
@@ -22,11 +23,13 @@ class Link:
     ) -> None:
         self.name, self._settings, self._selector = name, settings, selector
         self._driver = settings.new_driver()
+        if self._driver.note:
+            logging.getLogger("gaugelet").info("%s: %s", name, self._driver.note)
         self._wanted = len(settings.tcp_ports()) if settings.host else 1
         self._open: list[ports.Port] = []  # data, then control
         self._connecting: socket.socket | None = None
         self._due = self._last_heard = 0.0
-        self._failure = "connecting"
+        self._failure, self._fetched = "connecting", b""
 
     def health(self) -> SensorHealth:
         decoder, problem = self._driver.decoder, self._failure or self._driver.problem
@@ -48,6 +51,12 @@ class Link:
         except OSError as error:
             self._fail(error, now)
 
+    def fetch(self, port: object) -> None:
+        """Before the time is taken for `on_ready`: bytes read after that would seem early."""
+        if self._open and port is self._open[0]:
+            with suppress(OSError):  # the next read fails too
+                self._fetched += ports.read(self._open[0])
+
     def on_ready(self, port: object, now: float, unix_s: float) -> Sequence[Any]:
         try:
             if self._connecting and port is self._connecting:
@@ -56,8 +65,9 @@ class Link:
                 connection, self._connecting = self._connecting, None
                 self._opened(connection, now)
             elif self._open and port is self._open[0]:
+                received, self._fetched = self._fetched or ports.read(self._open[0]), b""
                 self._last_heard = now
-                return self._driver.on_data(ports.read(self._open[0]), unix_s)
+                return self._driver.on_data(received, unix_s)
             elif self._open and port is self._open[-1]:
                 self._driver.on_control(ports.read(self._open[-1]), now)
         except OSError as error:
@@ -82,7 +92,7 @@ class Link:
                 if not (received := ports.read(self._open[0])):
                     break
                 blocks += self._driver.on_data(received, unix_s)
-        return blocks
+        return [*blocks, *self._driver.flush(unix_s)]
 
     def _open_next(self, now: float) -> None:
         settings = self._settings

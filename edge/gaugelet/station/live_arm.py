@@ -14,7 +14,17 @@ from gaugelet.gauges.arm.probing import FEATURE, LABEL, FeatureSequence
 from gaugelet.models.folder import load_model
 from gaugelet.outputs.arm_view import ArmView
 from gaugelet.outputs.process import GaugeOutputs
-from gaugelet.records import Floats, Reason, Row, Rows, Status, join_rows, status_of
+from gaugelet.records import (
+    Floats,
+    Joints,
+    Navigation,
+    Reason,
+    Row,
+    Rows,
+    Status,
+    join_rows,
+    status_of,
+)
 from gaugelet.sensors.node import NodeSettings
 from gaugelet.station.kinds import ArmStation
 from gaugelet.station.live import csv_files
@@ -29,6 +39,8 @@ def _typed(dtype: np.dtype) -> list[tuple[str, Any]]:
 
 def _joint_columns(name: str, nodes: list[NodeSettings], gauge: ArmGauge) -> list[str]:
     """Refuses a model of another arm."""
+    if not all(node.joints for node in nodes):
+        raise InputError(f"gauges.{name}: each of its sensors needs joints")
     slides = [joint.mm_per_count is not None for node in nodes for joint in node.joints]
     if len(slides) != gauge.joints:
         raise InputError(
@@ -71,9 +83,9 @@ class LiveArm:
 
     def add(self, sensor: str, blocks: Sequence[Any], now: float) -> None:
         for block in blocks:
-            if sensor in self._nodes:
+            if isinstance(block, Joints):
                 self._aligner.add(self._nodes.index(sensor), block, now)
-            elif self._earth:
+            elif isinstance(block, Navigation) and self._earth:
                 self._earth.add(block, now)
 
     def advance(self, now: float) -> None:

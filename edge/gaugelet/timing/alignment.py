@@ -16,6 +16,11 @@ _KEPT_S = 5.0  # of a follower's samples, for a leader whose own arrive late
 
 
 @dataclass(frozen=True, slots=True)
+class HeldJoints(Joints):
+    held_s: float  # how long the driver held the last sample, which is no delay of the link's
+
+
+@dataclass(frozen=True, slots=True)
 class Aligned:
     values: Floats  # (samples, joints); NaN where a node has no sample on both sides
     stamps: Rows  # the leader's, with `unix_s` moved from arrival to sampling
@@ -77,7 +82,8 @@ class JointAligner:
         if block.restarted:
             self._clocks[node] = DeviceClock()
         clock = self._clocks[node]
-        clock.observe(block.stamps["t_s"], block.period_s, now)
+        held_s = block.held_s if isinstance(block, HeldJoints) else 0.0
+        clock.observe(block.stamps["t_s"], block.period_s, now - held_s)
         host_s = clock.host_s(block.stamps["t_s"])
         if self._followers and not clock.caught_up:
             block = replace(block, values=np.full_like(block.values, np.nan))

@@ -12,7 +12,7 @@ from gaugelet.records import Floats
 
 BITS = 18
 _TICKS = 1 << 30
-_BURST_S = 0.016  # an FTDI adapter's default latency timer
+BURST_S = 0.016  # an FTDI adapter's default latency timer
 _FAULT_EVERY_S, _FAULT_LASTS_S = 3.0, 0.4
 _PRESSED_S = 0.03
 
@@ -47,6 +47,15 @@ def during_fault(t_s: float, start_s: float) -> bool:
     return 0 <= t_s % _FAULT_EVERY_S - start_s < _FAULT_LASTS_S
 
 
+def damaged(whole: bytes, faults: Collection[str], random: np.random.Generator) -> bytes:
+    if "lost-frames" in faults and random.random() < 0.02:
+        return b""
+    if "noise" in faults and whole and random.random() < 0.02:
+        at, cut, added = random.integers([0, 1, 0], [len(whole), 9, 9])
+        return whole[:at] + random.bytes(added) + whole[at + cut :]
+    return whole
+
+
 class Motion(Protocol):
     def counts(self, t_s: Floats) -> Floats: ...
     def touches(self, t_s: Floats) -> Floats: ...
@@ -70,7 +79,7 @@ class Node:
         self._rate_hz, self._faults = rate_hz, faults
         self._random = random = np.random.default_rng([seed, number])
         self._period_s = (1 + random.uniform(-1e-4, 1e-4)) / rate_hz
-        self._first_s, self._burst_phase_s = random.uniform(0, [self._period_s, _BURST_S])
+        self._first_s, self._burst_phase_s = random.uniform(0, [self._period_s, BURST_S])
         self._start_us = _TICKS - int(random.uniform(1e6, 4e6))
         self._sampled = self._booted_at = self._boot = self._touches_at_boot = 0
 
@@ -81,7 +90,7 @@ class Node:
     def sent_by(self, t_s: float) -> bytes:
         """The bytes that have left since the last call."""
         if "bursts" in self._faults:
-            t_s -= (t_s - self._burst_phase_s) % _BURST_S
+            t_s -= (t_s - self._burst_phase_s) % BURST_S
         samples = np.arange(self._sampled, math.floor((t_s - self._first_s) / self._period_s) + 1)
         if not len(samples):
             return b""
@@ -93,7 +102,8 @@ class Node:
             for ago_s in (0, self._period_s, _PRESSED_S)
         ]
         readings = zip(samples, times, counts, *touches, strict=True)
-        return b"".join(self._damaged(self._frame(*reading)) for reading in readings)
+        frames = (self._frame(*reading) for reading in readings)
+        return b"".join(damaged(whole, self._faults, self._random) for whole in frames)
 
     def _frame(
         self, sample: int, t_s: float, counts: Floats, touches: int, before: int, lately: int
@@ -121,11 +131,3 @@ class Node:
             self._boot,
             self._rate_hz,
         )
-
-    def _damaged(self, whole: bytes) -> bytes:
-        if "lost-frames" in self._faults and self._random.random() < 0.02:
-            return b""
-        if "noise" in self._faults and whole and self._random.random() < 0.02:
-            at, cut, added = self._random.integers([0, 1, 0], [len(whole), 9, 9])
-            return whole[:at] + self._random.bytes(added) + whole[at + cut :]
-        return whole

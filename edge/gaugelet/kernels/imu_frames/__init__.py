@@ -1,0 +1,1 @@
+"""Finding and reading the frames of IMUs in a byte stream."""
