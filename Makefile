@@ -27,7 +27,7 @@ accuracy: $(VENV)/dev-ready
 	$(BIN)/python -m tests.benchmarks.accuracy $(ARGS)
 
 models: $(VENV)/dev-ready
-	$(BIN)/python -m gaugelet_host.demo_models models/gaugelet_models
+	$(BIN)/python -m gaugelet_host.demo_models models/gaugelet_models $(ARGS)
 
 pins: $(VENV)/dev-ready
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

@@ -13,6 +13,7 @@ from gaugelet.records import MOST_HEADS
 from gaugelet.sensors.gocator import GocatorSettings
 from gaugelet.sensors.nmea import NmeaSettings
 from gaugelet.sensors.node import NodeSettings
+from gaugelet.station.attitude_settings import AttitudeStation
 from gaugelet.station.live import LiveGauge, SensorNames, Sensors, wired
 
 
@@ -77,4 +78,4 @@ class ArmStation(Struct, frozen=True, kw_only=True):
 
 
 AnySensor = GocatorSettings | NodeSettings | NmeaSettings
-AnyGauge = BarStation | ArmStation
+AnyGauge = BarStation | ArmStation | AttitudeStation

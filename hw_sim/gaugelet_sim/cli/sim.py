@@ -3,10 +3,12 @@
 import argparse
 from pathlib import Path
 
-from gaugelet.cli.options import add_reading_options, positive
+from gaugelet.cli.options import add_reading_options, deferred, positive
 
 FAULTS = ["dropouts", "clutter", "supports", "lost-frames"]
 ARM_FAULTS = ["lost-frames", "noise", "bursts", "unplugged", "encoder-error", "reboot", "no-fix"]
+IMU_FAULTS = ["lost-frames", "noise", "bursts", "reboot", "counter-wrap", "factory-settings"]
+IMU_PROTOCOLS = ["xsens", "vectornav", "vectornav-text", "witmotion", "node"]
 
 
 def _count(text: str) -> int:
@@ -50,7 +52,28 @@ def _configure_arm(arm: argparse.ArgumentParser) -> None:
     arm.add_argument("--rate", type=_count, default=200, help="samples a second (200)")
     arm.add_argument("--speed", type=positive, default=1.0, help="of the arm's motion (1)")
     _add_fault_options(arm, ARM_FAULTS)
-    arm.set_defaults(run=_run_arm)
+    arm.set_defaults(run=deferred("gaugelet_sim.cli.sim_arm", "simulate"))
+
+
+def _configure_attitude(table: argparse.ArgumentParser) -> None:
+    table.add_argument(
+        "--out", type=Path, metavar="DIR", help="write imu, vision and truth.csv; serve no ports"
+    )
+    table.add_argument("--protocol", choices=IMU_PROTOCOLS, default="xsens", help="the IMU's")
+    table.add_argument("--camera", choices=["quaternion", "angles", "pixels"], default="quaternion")
+    table.add_argument("--tcp", action="store_true", help="put the camera on TCP instead of a pty")
+    table.add_argument(
+        "--sideways", action="store_true", help="mount the IMU as in the demo, and use its model"
+    )
+    table.add_argument("--model", type=Path, help="for the station file")
+    table.add_argument("--station", type=Path, help="write a station file for the ports")
+    table.add_argument("--speed", type=positive, default=1.0, help="of the turntable (1)")
+    _add_fault_options(table, ["occlusion", "wrong-fixes", *IMU_FAULTS])
+    play = table.add_argument_group("to play a recording instead")
+    play.add_argument("--imu", type=Path)
+    play.add_argument("--vision", type=Path)
+    add_reading_options(table)
+    table.set_defaults(run=deferred("gaugelet_sim.cli.sim_attitude", "simulate"))
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -60,6 +83,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
             "arm",
             help="a five-joint arm probing a part",
             epilog="example: gaugelet sim arm --per-link --fault bursts --station station.toml",
+        )
+    )
+    _configure_attitude(
+        sources.add_parser(
+            "attitude",
+            help="a turntable with an IMU, and a camera",
+            epilog="example: gaugelet sim attitude --fault occlusion --station station.toml",
         )
     )
     bar = sources.add_parser(
@@ -89,7 +119,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     ):
         part.add_argument(f"--{name}", type=kind, default=default, help=f"{meaning} ({default})")
     _add_port_options(bar)
-    bar.set_defaults(run=_run_bar)
+    bar.set_defaults(run=deferred("gaugelet_sim.cli.sim_bar", "simulate"))
 
     play = sources.add_parser(
         "play",
@@ -100,22 +130,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
     play.add_argument("--loop", action="store_true", help="start again at the end")
     add_reading_options(play)
     _add_port_options(play)
-    play.set_defaults(run=_run_play)
-
-
-def _run_arm(options: argparse.Namespace) -> int:
-    from gaugelet_sim.cli.sim_arm import simulate
-
-    return simulate(options)
-
-
-def _run_bar(options: argparse.Namespace) -> int:
-    from gaugelet_sim.cli.sim_bar import simulate
-
-    return simulate(options)
-
-
-def _run_play(options: argparse.Namespace) -> int:
-    from gaugelet_sim.cli.sim_bar import play
-
-    return play(options)
+    play.set_defaults(run=deferred("gaugelet_sim.cli.sim_bar", "play"))

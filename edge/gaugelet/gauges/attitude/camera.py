@@ -90,9 +90,16 @@ class FixCorrector:
     def needs_distance(self) -> bool:
         return bool(self._camera.systematic and self._camera.systematic.uses_distance)
 
+    def in_frames(self, q: Floats) -> Floats:
+        """From the camera's frame to the tracker's."""
+        before, after = self._camera.to_tracker, self._camera.from_target
+        if before == after == NO_ROTATION:
+            return q
+        return rotations.products(rotations.products(np.array(before), q), np.array(after))
+
     def correct(self, fixes: Fixes) -> Rows:
         """Known from their stamps on."""
-        camera, ready, q = self._camera, np.zeros(len(fixes.t_s), FIX), fixes.q
+        camera, ready, q = self._camera, np.zeros(len(fixes.t_s), FIX), self.in_frames(fixes.q)
         ready["t_s"], ready["known_s"] = fixes.t_s - camera.stamp_delay_s, fixes.t_s
         noise_deg = NOMINAL_NOISE_DEG
         if camera.noise_deg:
@@ -100,9 +107,6 @@ class FixCorrector:
             noise_deg = np.interp(farthest, *np.transpose(camera.noise_deg))
         stated_deg = fixes.u_deg / math.sqrt(3)
         ready["noise"] = np.radians(np.where(stated_deg > 0, stated_deg, noise_deg)) ** 2
-        if (camera.to_tracker, camera.from_target) != (NO_ROTATION, NO_ROTATION):
-            q = rotations.products(np.array(camera.to_tracker), q)
-            q = rotations.products(q, np.array(camera.from_target))
         if self._network and (systematic := camera.systematic):
             views = views_of(fixes, systematic.uses_distance)
             beyond = np.nan_to_num(_apart(views, self._landmarks) / NEAR - 1, nan=1.0).clip(0, 1)

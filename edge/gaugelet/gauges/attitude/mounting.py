@@ -20,6 +20,7 @@ DEGREES = math.radians(1)
 _UNITS = (1.0, DEGREES, 1 / DEGREES)
 _OFFSETS_S = np.linspace(-WIDEST_OFFSET_S, WIDEST_OFFSET_S, 601)
 _SHORTEST_TURN_S, _LEAST_TURN_RAD = 0.45, math.radians(1.5)
+_STILL_RAD = math.radians(0.3)
 _FEWEST_TURNS, _MOST_TURNS = 4, 150
 _LEARNED_DEG, _LEARNED_SCALE, _LEARNED_OFFSET_S = 6.0, 0.1, 0.12  # by the filter itself
 
@@ -107,6 +108,11 @@ def find_mounting(
     moving = np.flatnonzero(np.linalg.norm(seen, axis=1) > _LEAST_TURN_RAD)
     if len(moving) < _FEWEST_TURNS:
         return None
+    still_s = fix_s[first][np.linalg.norm(seen, axis=1) < _STILL_RAD][:_MOST_TURNS]
+    if len(still_s):  # a large bias would hide a slow turn
+        resting = t_s.searchsorted(still_s[:, None] + np.linspace(0, _SHORTEST_TURN_S, 20))
+        bias = np.median(gyro[resting.clip(max=len(t_s) - 1)], axis=(0, 1))
+        gyro = gyro - bias
     moving = moving[:: len(moving) // _MOST_TURNS + 1]
     seen, spans_s = seen[moving], np.column_stack((fix_s[first], fix_s[second]))[moving]
     sizes, offsets_s = np.linalg.norm(seen, axis=1), _OFFSETS_S if search_offset else np.zeros(1)
