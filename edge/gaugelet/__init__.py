@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from gaugelet.gauges.bar.gauge import BarGauge, measure_bar
     from gaugelet.gauges.bar.settings import BarSettings, BarTolerance
     from gaugelet.kernels.fits import fit_circle, fit_ellipse
+    from gaugelet.kernels.interpolation import interpolate
     from gaugelet.kernels.outliers import HampelStream, hampel, moving_mean_outliers
     from gaugelet.models.folder import load_model
     from gaugelet.records import Reason, Status, Verdict, with_text
@@ -30,6 +31,7 @@ __all__ = [
     "fit_circle",
     "fit_ellipse",
     "hampel",
+    "interpolate",
     "load_model",
     "measure_arm",
     "measure_attitude",
@@ -52,6 +54,7 @@ _NAMES_BY_MODULE = {
     "gauges.bar.gauge": ["BarGauge", "measure_bar"],
     "gauges.bar.settings": ["BarSettings", "BarTolerance"],
     "kernels.fits": ["fit_circle", "fit_ellipse"],
+    "kernels.interpolation": ["interpolate"],
     "kernels.outliers": ["HampelStream", "hampel", "moving_mean_outliers"],
     "models.folder": ["load_model"],
     "records": ["Reason", "Status", "Verdict", "with_text"],

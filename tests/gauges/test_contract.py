@@ -9,12 +9,21 @@ import pytest
 from numba.core import event
 
 import gaugelet_models
-from gaugelet import ArmGauge, BarGauge, BarSettings, BarTolerance, Status, load_model
+from gaugelet import (
+    ArmGauge,
+    AttitudeGauge,
+    BarGauge,
+    BarSettings,
+    BarTolerance,
+    Status,
+    load_model,
+)
 from gaugelet_sim.arm.board import hole_board
 from gaugelet_sim.arm.rig import Rig
 from gaugelet_sim.bar.optics import Profiler
 from gaugelet_sim.bar.shapes import Bar
 from tests.support.arms import tips_of
+from tests.support.attitudes import errors_deg, waved
 from tests.support.bars import as_block, mastered_ring, scanned
 
 
@@ -60,11 +69,34 @@ def arm_case():
     )
 
 
+def attitude_case():
+    recording, settled = waved(seconds=100), 1500
+
+    def feed(gauge, part, gaps, start=settled):
+        t_s, gyro = recording.t_s[start:][part], recording.gyro_rad_s[start:][part]
+        come = np.isin(recording.fix_s, t_s)
+        gauge.add_fixes(recording.fix_s[come], recording.fix_q[come])
+        return gauge.push(t_s, gyro, gaps)
+
+    def make():
+        feed(gauge := AttitudeGauge(), slice(settled), None, start=0)
+        return gauge
+
+    return Case(
+        make,
+        np.zeros(len(recording.t_s) - settled, bool),
+        feed,
+        lambda gauge: (gauge.push([], []),) * 2,
+        lambda rows: errors_deg(rows, recording.truth[settled:]) <= 1.61 * rows["u_deg"],
+    )
+
+
 CASES = {
     "bar": bar_case,
     "bar, four heads": lambda: bar_case(4),
     "bar, paper": lambda: bar_case(method="paper"),
     "arm": arm_case,
+    "attitude": attitude_case,
 }
 
 

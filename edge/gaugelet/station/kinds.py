@@ -10,9 +10,13 @@ from gaugelet.gauges.arm.georeference import GnssSettings
 from gaugelet.gauges.arm.probing import ProbeSettings
 from gaugelet.gauges.bar.settings import BarSettings
 from gaugelet.records import MOST_HEADS
+from gaugelet.sensors.camera import CameraSettings
 from gaugelet.sensors.gocator import GocatorSettings
 from gaugelet.sensors.nmea import NmeaSettings
 from gaugelet.sensors.node import NodeSettings
+from gaugelet.sensors.vectornav import VectorNavSettings
+from gaugelet.sensors.witmotion import WitMotionSettings
+from gaugelet.sensors.xsens import XsensSettings
 from gaugelet.station.attitude_settings import AttitudeStation
 from gaugelet.station.live import LiveGauge, SensorNames, Sensors, wired
 
@@ -77,5 +81,13 @@ class ArmStation(Struct, frozen=True, kw_only=True):
         return LiveArm(name, self, wired(self.sensors, sensors, NodeSettings), folder)
 
 
-AnySensor = GocatorSettings | NodeSettings | NmeaSettings
+AnySensor = (
+    GocatorSettings
+    | NodeSettings
+    | NmeaSettings
+    | XsensSettings
+    | VectorNavSettings
+    | WitMotionSettings
+    | CameraSettings
+)
 AnyGauge = BarStation | ArmStation | AttitudeStation

@@ -1,4 +1,4 @@
-"""An attitude gauge as part of a station: an IMU's blocks and a camera's fixes in, attitudes out."""
+"""An attitude gauge as part of a station: samples and fixes in, attitudes out."""
 
 import math
 from collections import deque

@@ -72,6 +72,8 @@ class Station:
             for link in self._links:
                 link.tick(now)
             ready = self._selector.select(max(min(report_due, until) - now, 0))
+            for key, _ in ready:
+                key.data.fetch(key.fileobj)
             now, unix_s = time.monotonic(), time.time()
             for key, _ in ready:
                 blocks = key.data.on_ready(key.fileobj, now, unix_s)

@@ -25,9 +25,7 @@ def tour(speed: float = 1.0) -> motion.Programme:
     return motion.Programme([motion.Stop(*place, 2.0, 8.0) for place in places], speed, True)
 
 
-def turntable(
-    rig: Rig, programme: motion.Programme
-) -> tuple[imus.Source, Callable[[int], Image]]:
+def turntable(rig: Rig, programme: motion.Programme) -> tuple[imus.Source, Callable[[int], Image]]:
     def image(number: int) -> Image:
         t_s = _FIRST_FIX_S + number * FIX_EVERY_S
         q, distance_m = rig.camera(programme, np.array([t_s]))

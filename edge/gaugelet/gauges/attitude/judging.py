@@ -140,7 +140,9 @@ def _note_taken(state: Row, fix: Row, turn: Triple, variance: float) -> None:
         state["interval_s"] += 0.2 * (min(interval_s, 2 * usual_s) - usual_s)
     state["fix_s"], state["rejected"], state["outside"] = fix["t_s"], 0, fix["outside"]
     # Scatter beyond the camera's stated noise is partly systematic: half of it is taken to be.
-    state["systematic"] = fix["systematic"] + 1.5 * max(state["camera_factor"] - 1, 0.0) * fix["noise"]
+    state["systematic"] = (
+        fix["systematic"] + 1.5 * max(state["camera_factor"] - 1, 0.0) * fix["noise"]
+    )
     state["agreed"] += 1
     state["restarts"] *= state["agreed"] < _TRUSTED
 

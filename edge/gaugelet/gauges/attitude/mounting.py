@@ -49,10 +49,8 @@ class Mounting:
     def axes_in_words(self) -> str:
         nearest = abs(self.axes).argmax(axis=1)
         entries = self.axes[range(3), nearest]
-        if (
-            abs(entries).min() < math.cos(math.radians(20))
-            or ((entries > 0).all()
-            and (nearest == range(3)).all())
+        if abs(entries).min() < math.cos(math.radians(20)) or (
+            (entries > 0).all() and (nearest == range(3)).all()
         ):
             return "mirrored" if self.mirrored else f"turned by {self.turned_deg:.1f}°"
         names = ", ".join(

@@ -68,7 +68,10 @@ def describe(
     stale_s = state["fix_s"] + max(MISSED_FIXES * state["interval_s"], LEAST_WAIT_S)
     for i in range(len(rows)):
         sample = first + i - back
-        t_s, sample_s = track[tracks.TIME, np.uint64(first + i)], track[tracks.TIME, np.uint64(sample)]
+        t_s, sample_s = (
+            track[tracks.TIME, np.uint64(first + i)],
+            track[tracks.TIME, np.uint64(sample)],
+        )
         offset_s = node["offset_s"] + node["drift"] * (t_s - anchor_s)
         ahead_s = (t_s - sample_s) - shifted * offset_s
         turn, change = (
