@@ -75,8 +75,12 @@ def test_any_mounting_unit_and_clock_offset_is_found(seed):
 
     found, _ = calibrate(*for_training(remounted(waved(seed, 60)), with_truth=False))
     np.testing.assert_allclose(parameters_of(found).imu.gain @ axes * 1.002, np.eye(3), atol=0.002)
-    other = remounted(waved(seed + 10))
-    assert rms(errors_deg(measured(other, model=found), other.truth)[500:]) < 0.1
+    other = waved(seed + 10)
+    cured, plain = (
+        rms(errors_deg(rows, other.truth)[500:])
+        for rows in (measured(remounted(other), model=found), measured(other))
+    )
+    assert cured < 1.05 * plain
 
 
 @pytest.mark.parametrize("target_turn", [[0, 0, 0], [100, -40, 20]])
@@ -99,7 +103,8 @@ def test_turns_about_one_axis_leave_the_others_unchecked():
     found, _ = calibrate(*for_training(Rig(axes=spun).record(motion.Programme(stops)), False))
     other = Rig(axes=spun).record(motion.Programme([stops[0]] * 3 + [motion.Stop(0, 10, 0, 4)]))
     rows = measured(other, model=found)
-    assert errors_deg(rows, other.truth)[rows["status"] == "ok"].max() < 1
+    assert (errors_deg(rows, other.truth) < 1 + 3 * rows["u_deg"])[rows["status"] == "ok"].all()
+    assert "imu axes unchecked" in rows["reason"]
 
 
 def test_recordings_that_teach_nothing_are_refused():

@@ -84,7 +84,7 @@ def test_a_wrong_mounting_is_named(tmp_path, axes, reason):
 @pytest.mark.parametrize("form", ["angles", "pixels"])
 def test_the_demos_model_takes_out_the_cameras_error(tmp_path, form):
     bench = Bench(*turntable(Rig(axes=SIDEWAYS), tour()), form=form)
-    rows = run_bench(bench, tmp_path, 19, gaugelet_models.folder("attitude"))[-200:]
+    rows = run_bench(bench, tmp_path, 16.8, gaugelet_models.folder("attitude"))[-200:]
     truth = motion.quaternions(tour().at(rows["t_s"] - CAMERA_CLOCK_S)[0])
     assert rows["pitch_deg"][-1] == pytest.approx(50, abs=0.1) and (rows["status"] == "ok").all()
     assert errors_deg(rows, truth).max() < 0.15

@@ -17,7 +17,7 @@ from gaugelet.gauges.attitude.parameters import (
     AttitudeParameters,
     Camera,
 )
-from gaugelet.gauges.attitude.reckoning import longest_step_s
+from gaugelet.gauges.attitude.reckoning import finite, longest_step_s
 from gaugelet.kernels import rotation_arrays as rotations
 from gaugelet.kernels.interpolation import interpolate
 from gaugelet.models.folder import Model
@@ -77,12 +77,15 @@ def calibrate_by_paper(
     mounting = mounting_of(t_s, gyro, corrected)
     parameters = AttitudeParameters(camera=camera, imu=rough_imu(mounting))
     imu, _ = refine_imu(parameters, t_s, gyro, corrected)
-    inputs = paper_angles(t_s + imu.offset_s, gyro @ np.transpose(imu.gain), corrected).inputs
+    inputs = np.asarray(
+        paper_angles(t_s + imu.offset_s, finite(gyro) @ np.transpose(imu.gain), corrected).inputs,
+        np.float64,
+    )
     if target != "truth":
         targets = inputs[:, 3:] if target == "imu" else paper.neighbourhood_targets(inputs)
     elif truth:
         true = interpolate(truth.t_s, truth.q, t_s, "slerp", longest_step_s(truth.t_s))
-        targets = rotations.to_angles(true)
+        targets = np.asarray(rotations.to_angles(true), np.float64)
     else:
         raise InputError("--target truth needs --truth")
     fusion = paper.train_fusion(inputs, targets, hidden, optimizer)

@@ -13,10 +13,11 @@ from gaugelet.gauges.attitude.state import FEATURES, OFFSET
 from gaugelet.kernels.jit import fusing_kernel, viewing_kernel
 from gaugelet.kernels.rotations import inverse, quaternion_at, rotated
 from gaugelet.kernels.scratch import scratch
-from gaugelet.kernels.small_algebra import Triple, dot
+from gaugelet.kernels.small_algebra import Triple, dot, invert_positive
 from gaugelet.records import Floats, Reason, Row
 
 _SMALL_TURN = math.radians(0.5) ** 2
+_CHECKED = 9.0  # a turn of three standard deviations, whose mirror image is six away
 _RATE = 5  # the first of its features
 
 
@@ -68,6 +69,16 @@ def square_error(form: Floats, elapsed_s: float, turn: Triple, rate: Triple) -> 
     )
 
 
+@fusing_kernel
+def fill_unchecked(state: Row) -> None:
+    """It leaves of a turn the part about axes that the camera has not yet seen turned about."""
+    seen = scratch((3, 3), np.float64)
+    for i in range(3):
+        for j in range(3):
+            seen[i, j] = state["turns_seen"][i, j] / _CHECKED + (i == j)
+    invert_positive(seen, state["unchecked"])
+
+
 @viewing_kernel
 def unchecked_reason(state: Row, turn: Triple, square: float) -> float:
     """A Reason's code if a swapped or mirrored axis could have gone unnoticed and matter now."""
@@ -77,5 +88,5 @@ def unchecked_reason(state: Row, turn: Triple, square: float) -> float:
         _along(unchecked, 1, 0, turn),
         _along(unchecked, 2, 0, turn),
     )
-    unseen = dot(turn, spread) > _SMALL_TURN + 25 * square
+    unseen = dot(spread, spread) > _SMALL_TURN + 2 * square
     return float(Reason.IMU_AXES_UNCHECKED.value) if unseen else 0.0

@@ -120,13 +120,15 @@ def find_mounting(
         if unit == hand == 1:
             errors = np.linalg.norm(felt[len(felt) // 2] - seen, axis=1)
             plain = float(_misfit(errors, usual))
-        felt_sizes = np.linalg.norm(felt, axis=2)
+        felt_sizes = np.fmax(np.linalg.norm(felt, axis=2), 1e-12)
+        scales = np.median(sizes / felt_sizes, axis=1).clip(0.2, 5)
+        scales[abs(scales - 1) < _LEARNED_SCALE] = 1.0
         # Of offsets that fit alike, as in a repeated or a steady motion, the least is meant.
-        best = (_misfit(abs(felt_sizes - sizes), usual) * (1 + 0.2 * abs(offsets_s))).argmin()
-        ratios = sizes / np.fmax(felt_sizes[best], 1e-12)
-        scale = float(np.clip(np.median(ratios), 0.2, 5))
-        scale = scale if abs(scale - 1) > _LEARNED_SCALE else 1.0
-        rotation, errors = _rotation_between(scale * felt[best], seen, usual)
+        misfits = _misfit(abs(scales[:, None] * felt_sizes - sizes), usual)
+        best = (misfits * (1 + 0.2 * abs(offsets_s))).argmin()
+        scale = float(scales[best])
+        felt = _turns(t_s, reckon(t_s, hand * unit * scale * gyro), spans_s - offsets_s[best])
+        rotation, errors = _rotation_between(felt, seen, usual)
         misfit = float(_misfit(errors, usual))
         found.append((unit, hand * rotation, float(offsets_s[best]), scale, misfit))
     # Turns about one or two axes cannot tell a mirror from a rotation: take the plainer of the two.

@@ -6,7 +6,7 @@ import numpy as np
 
 from gaugelet.errors import InputError
 from gaugelet.gauges.attitude.parameters import PAPER_NETWORK, AttitudeParameters
-from gaugelet.gauges.attitude.reckoning import in_order, longest_step_s, reckon
+from gaugelet.gauges.attitude.reckoning import finite, in_order, longest_step_s, reckon
 from gaugelet.gauges.attitude.rows import ROW, VALUES
 from gaugelet.kernels import rotation_arrays as rotations
 from gaugelet.kernels.interpolation import interpolate
@@ -66,7 +66,7 @@ def measure_by_paper(
     paper, imu = parameters.paper, parameters.imu
     if paper is None or imu is None or not len(paper.low_deg) == len(paper.high_deg) == 6:
         raise InputError(f"{model.source} has unusable parameters")
-    angles = paper_angles(t_s + imu.offset_s, gyro @ np.transpose(imu.gain), fixes)
+    angles = paper_angles(t_s + imu.offset_s, finite(gyro) @ np.transpose(imu.gain), fixes)
     fused = model.network(PAPER_NETWORK, 6, 3).predict(angles.inputs)
     margin = np.maximum(_MARGIN * np.subtract(paper.high_deg, paper.low_deg), _STILL_DEG)
     beyond = np.maximum(paper.low_deg - angles.inputs, angles.inputs - paper.high_deg)

@@ -24,7 +24,8 @@ _UNTRAINED_BELIEF, _TRAINED_BELIEF = first_belief(1.5), first_belief(0.7)
 def first_state(parameters: AttitudeParameters, same_clocks: bool) -> tuple[Rows, Rows]:
     """The state, and two nodes: the anchor, and what a restart goes back to."""
     states, nodes = np.zeros(1, STATE), np.zeros(2, NODE)
-    states["wander"], states["stray_s"], states["fix_s"] = _WANDER, np.nan, -np.inf
+    states["wander"], states["stray_s"] = _WANDER, np.nan
+    states["fix_s"] = states["jump_s"] = states["strike_s"] = -np.inf
     states["belief"] = _TRAINED_BELIEF if parameters.camera.noise_deg else _UNTRAINED_BELIEF
     states["camera_factor"] = states["gyro_factor"] = states["interval_s"] = 1.0
     states["allowed_factor"] = 2.0

@@ -8,6 +8,11 @@ from gaugelet.kernels.small_algebra import cross, mix
 from gaugelet.records import Flags, Floats
 
 
+def finite(values: Floats) -> Floats:
+    """With NaN for infinities and the like, on which NumPy's arithmetic would warn."""
+    return np.where(abs(values) < 1e30, values, np.nan)
+
+
 def in_order(t_s: Floats, gyro: Floats) -> Flags:
     """The samples that have a reading and a time later than all before, lone wild times aside."""
     usable = np.isfinite(t_s) & (abs(gyro) < 1e6).all(axis=1)

@@ -12,6 +12,7 @@ from gaugelet.gauges.attitude.comparison import COMPARISON
 from gaugelet.gauges.attitude.gauge import NO_LOG, imu_arrays, parameters_of
 from gaugelet.gauges.attitude.parameters import AttitudeParameters
 from gaugelet.gauges.attitude.priors import first_state
+from gaugelet.gauges.attitude.reckoning import finite
 from gaugelet.gauges.attitude.rows import LEAST_WAIT_S, MISSED_FIXES, ROW
 from gaugelet.gauges.attitude.state import ERRORS, FEATURES, NODE, OFFSET, Outcome
 from gaugelet.gauges.attitude.track import QUANTITIES
@@ -64,6 +65,11 @@ def _with_hindsight(fixes: Rows) -> Rows:
     for name, margin in (("camera_factor", 1.0), ("gyro_factor", _GYRO_MARGIN)):
         logs = np.log(fixes[name], out=np.zeros(len(fixes)), where=judged)
         again[name] = margin * np.exp(_around(logs) / np.maximum(_around(judged), 1))
+    # The typical level weighs the fixes, but the mean one tells how far off the camera can be.
+    mean = _around(fixes["camera_factor"]) / np.maximum(_around(judged), 1)
+    again["systematic"] += fixes["noise"] * np.maximum(
+        mean - np.maximum(again["camera_factor"], 1), 0
+    )
     again["in_hindsight"] = True
     for last in np.flatnonzero(outcomes == Outcome.JUMP):
         again["starts_jump"][np.searchsorted(fixes["t_s"], fixes["alike_since_s"][last])] = True
@@ -114,14 +120,15 @@ def check_times(t_s: Floats, fix_s: Floats, stamps: Floats) -> None:
         raise InputError(f"the camera's timestamps are all the same, {fix_s[0]:g} s")
     if len(t_s) < 2:
         return
+    t_s = finite(t_s)
     some = t_s[:: len(t_s) // 1000 + 1]
     if np.count_nonzero(t_s[1:] > t_s[:-1]) < len(t_s) // 2:
         how = (
             f"are all the same, {t_s[0]:g} s" if (t_s == t_s[0]).all() else "repeat or run backward"
         )
         raise InputError(f"the IMU's timestamps {how}")
-    step_s = np.nanmedian(t_s[1:1001] - t_s[: min(len(t_s) - 1, 1000)])
-    if step_s >= 1:
+    step_s = (some[-1] - some[0]) / len(t_s)
+    if np.count_nonzero(np.diff(t_s[:1000]) >= 1) > min(len(t_s), 1000) / 2:
         raise InputError(f"the IMU's timestamps are {step_s:g} s apart; is their unit not seconds?")
     first_s, last_s = np.fmin.reduce(some), np.fmax(np.fmax.reduce(some), t_s[-1])
     if fix_s[0] > last_s + stream.LATEST_FIX_S or fix_s[-1] < first_s - stream.LATEST_FIX_S:
@@ -138,10 +145,11 @@ def fuse(
     states, nodes = first_state(parameters, same_clocks=True)
     result = _forward(states, nodes, t_s, gyro, fixes, logged=smooth)
     state = states[0]
-    if state["turns_missed"] >= max(2, state["turns"] / 10):
+    restarted = (fixes["outcome"] == Outcome.RESTART).any()
+    if restarted or state["turns_missed"] >= max(2, state["turns"] / 10):
         from gaugelet.gauges.attitude.mounting import diagnose
 
-        rates = gyro @ nodes[1]["gain"].T
+        rates = finite(gyro) @ nodes[1]["gain"].T
         if fault := diagnose(t_s + nodes[1]["offset_s"], rates, fixes["t_s"], fixes["q"]):
             raise InputError(fault.message)
     return _smoothed(parameters, t_s, gyro, result) if smooth and len(result.log) else result

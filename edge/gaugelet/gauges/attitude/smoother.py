@@ -96,7 +96,8 @@ def _bridge(state: Row, node: Row, later: Row, track: Floats, last: int, forms: 
     wander = dot(mismatch, mismatch) if later["outcome"] >= Outcome.JUMP.value else 3 * total
     fill_form(node, forms[0])
     fill_form(later, forms[1])
-    start_s, end_s = track[tracks.TIME, first], track[tracks.TIME, last]
+    start_s = track[tracks.TIME, first]
+    end_s = start_s + later["elapsed_s"]
     whole_turn = triple(track, tracks.TURN, last)
     for sample in range(first, last + (not ends)):
         t_s, turn = track[tracks.TIME, sample], triple(track, tracks.TURN, sample)

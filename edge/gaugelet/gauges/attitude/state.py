@@ -58,18 +58,22 @@ STATE = np.dtype(
         ("gyro_noise", np.float64),  # since the last fix, before the factor
         ("explained", np.float64),  # attitude variance per axis that the noise accounts for
         # The fixes
-        ("agreed", np.int64),  # taken since the start
+        ("taken", np.int64),  # since the start or a restart
+        ("calm", np.int64),  # taken without surprise since the last trouble
         ("fix_s", np.float64),  # of the last one taken
         ("interval_s", np.float64),  # their usual one
         ("systematic", np.float64),  # rad², of the last one taken
         ("outside", np.bool_),  # it was beyond the calibrated range
-        ("strained", np.int64),  # fixes in a row that were a surprise
+        ("surprises", np.int64),  # in a row
         ("rejected", np.int64),  # in a row
         ("rejected_since_s", np.float64),
         ("alike", np.int64),  # of those, the last ones that agree with each other
         ("alike_since_s", np.float64),
         ("disagreement", np.float64, 3),
-        ("restarts", np.int64),  # since the sensors last agreed for a while
+        ("jump_s", np.float64),
+        ("strikes", np.int64),  # troubles since the sensors last agreed for a while
+        ("strike_s", np.float64),
+        ("gyro_in_doubt", np.bool_),  # until the camera confirms a turn
         ("turns_seen", np.float64, (3, 3)),
         ("turns", np.int64),  # large enough to compare the sensors by
         ("turns_missed", np.int64),

@@ -2,19 +2,16 @@
 
 import math
 
-import numpy as np
-
 from gaugelet.gauges.attitude import track as tracks
-from gaugelet.gauges.attitude.doubt import fill_form
+from gaugelet.gauges.attitude.doubt import fill_form, fill_unchecked
 from gaugelet.gauges.attitude.integration import begin_at, integrate
-from gaugelet.gauges.attitude.judging import judge_fix, sum_up
+from gaugelet.gauges.attitude.judging import judge_fix
 from gaugelet.gauges.attitude.kalman import move_anchor, widen
 from gaugelet.gauges.attitude.rows import describe, write_invalid
+from gaugelet.gauges.attitude.standing import sum_up
 from gaugelet.gauges.attitude.state import BIAS, LOST, OFFSET, Outcome
 from gaugelet.gauges.attitude.track import TILE, sample_from, take_one, take_regular
 from gaugelet.kernels.jit import kernel
-from gaugelet.kernels.scratch import scratch
-from gaugelet.kernels.small_algebra import invert_positive
 from gaugelet.records import FIRST_INVALID_REASON, Flags, Floats, Row, Rows
 
 LATEST_FIX_S = 2.0  # behind the newest sample
@@ -36,16 +33,11 @@ def _due_s(node: Row, fix: Row) -> float:
 @kernel
 def _settle(state: Row, node: Row, track: Floats, log: Rows) -> None:
     """After a change at the anchor."""
-    seen = scratch((3, 3), np.float64)
     begin_at(node, track, node["sample"])
     integrate(state, node, track, node["sample"] + 1, state["samples"])
     sum_up(state, node)
     fill_form(node, state["form"])
-    # What a turn could be wrong by, were the gain unknown but for the turns that the camera saw.
-    for i in range(3):
-        for j in range(3):
-            seen[i, j] = state["turns_seen"][i, j] + (i == j)
-    invert_positive(seen, state["unchecked"])
+    fill_unchecked(state)
     if state["nodes"] < len(log):
         log[state["nodes"]] = node
         state["nodes"] += 1
@@ -76,12 +68,16 @@ def _move_on(
             move_anchor(state, node, track, last)
             for error in (BIAS, BIAS + 1, BIAS + 2, OFFSET):
                 widen(node, error, initial["covariance"][error, error])
-            state["agreed"] = state["rejected"] = 0
+            state["taken"] = state["calm"] = state["rejected"] = state["surprises"] = 0
         _settle(state, node, track, log)
     while done < len(fixes) and _due_s(node, fixes[done]) <= now_s:
-        fix, done = fixes[done], done + 1
+        fix = fixes[done]
         imu_s = fix["t_s"] - node["offset_s"]
-        if imu_s < track[tracks.TIME, node["sample"]] - state["period_s"]:
+        too_late = imu_s < track[tracks.TIME, node["sample"]] - state["period_s"]
+        if too_late and last == 0:  # it may be this lone sample's time that is wild
+            break
+        done += 1
+        if too_late:
             fix["outcome"] = Outcome.TOO_LATE.value
             continue
         move_anchor(state, node, track, sample_from(track, node["sample"], last, imu_s))
