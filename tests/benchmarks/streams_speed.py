@@ -1,5 +1,8 @@
 """Interpolation and the IMU decoders beside their peers."""
 
+import binascii
+import itertools
+import struct
 from functools import partial
 
 import numpy as np
@@ -7,8 +10,14 @@ from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation, Slerp
 
 from gaugelet.kernels.interpolation import interpolate
+from gaugelet_sim.devices.imus import PROTOCOLS, emulated_imu
 from tests.benchmarks.table import show
-from tests.benchmarks.timing import HEADER, compared
+from tests.benchmarks.timing import HEADER, compared, fastest
+from tests.support.imus import new_driver, numbered
+
+FRAMES = 20_000
+XSENS_FORMS = {0x1020: ">H", 0x1060: ">I", 0x4020: ">3f", 0x8020: ">3f"}
+WITMOTION_SCALES = {0x51: 16 / 32768, 0x52: 2000 / 32768}
 
 
 def interpolation():
@@ -45,8 +54,75 @@ def interpolation():
     yield row("slerp, against Slerp", slerp, lambda at: Slerp(t, turns)(at), same, 10)
 
 
+def plain_xsens(stream):
+    at, rows = 0, []
+    while (at := stream.find(b"\xfa\xff\x36", at)) >= 0:
+        end, row = at + 4 + stream[at + 3], {}
+        if sum(stream[at + 1 : end + 1]) % 256 == 0:
+            at += 4
+            while at < end:
+                name, size = struct.unpack_from(">HB", stream, at)
+                if form := XSENS_FORMS.get(name):
+                    row[name] = struct.unpack_from(form, stream, at + 3)
+                at += 3 + size
+            rows.append(row)
+        at += 1
+    return rows
+
+
+def plain_vectornav(stream):
+    at, rows = 0, []
+    while (at := stream.find(b"\xfa\x05", at)) >= 0:
+        intact = binascii.crc_hqx(stream[at + 1 : at + 40], 0) == 0
+        if intact:
+            rows.append(struct.unpack_from("<Q6f", stream, at + 6))
+        at += 40 if intact else 1
+    return rows
+
+
+def plain_witmotion(stream):
+    at, rows = 0, []
+    while (at := stream.find(b"\x55", at)) >= 0:
+        intact = sum(stream[at : at + 10]) % 256 == stream[at + 10]
+        if intact and (scale := WITMOTION_SCALES.get(stream[at + 1])):
+            rows.append([scale * count for count in struct.unpack_from("<3h", stream, at + 2)])
+        at += 11 if intact else 1
+    return rows
+
+
+def wire(protocol):
+    device = emulated_imu(protocol, lambda numbers: numbered(numbers % 5000))
+    return [device.sent_by(k / 100) for k in range(FRAMES)], device.settings()
+
+
+def in_bulk():
+    peers = {"xsens": plain_xsens, "vectornav": plain_vectornav, "witmotion": plain_witmotion}
+    for protocol, plain in peers.items():
+        frames, settings = wire(protocol)
+        stream, driver = b"".join(frames), new_driver(**settings)
+        ours = partial(driver.on_data, stream, 0.0)
+        yield compared(protocol, ours, partial(plain, stream), FRAMES, "ns")
+
+
+def one_by_one():
+    cases = [(protocol, {}) for protocol in PROTOCOLS]
+    for protocol, keys in [*cases, ("xsens", {"despike": True}), ("xsens", {"resample_hz": 50})]:
+        frames, settings = wire(protocol)
+        driver, arrivals = new_driver(**settings | keys), enumerate(itertools.cycle(frames))
+
+        def hundred(driver=driver, arrivals=arrivals):
+            for k, frame in itertools.islice(arrivals, 100):
+                driver.on_data(frame, k / 100)
+
+        for _ in range(3):  # a device without a clock is timed first
+            hundred()
+        yield ", ".join([protocol, *keys]), f"{fastest(hundred, rounds=3)[0] * 1e4:.1f} µs"
+
+
 def main():
     show("Interpolation against NumPy and SciPy, a query", HEADER, interpolation())
+    show("A backlog against a plain struct loop, a sample", HEADER, in_bulk())
+    show("One sample through a driver", ["Case", "gaugelet"], one_by_one())
 
 
 if __name__ == "__main__":

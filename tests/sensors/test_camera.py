@@ -1,4 +1,6 @@
+import re
 import sys
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -85,7 +87,7 @@ def test_a_bad_line_gives_no_fix_and_says_why(line, message):
         (DEEP_MM, 4000, 50, 1),
         (FLAT_MM, 1500, 50, 0.8),
         (FLAT_MM, 8000, 60, 0),
-        (FLAT_MM, 3000, 6, 0),
+        (FLAT_MM, 3000, 6, 0.5),
     ],
 )
 def test_a_solved_fix_is_as_good_as_it_says(points_mm, distance_mm, most_tilt_deg, least_share):
@@ -95,8 +97,8 @@ def test_a_solved_fix_is_as_good_as_it_says(points_mm, distance_mm, most_tilt_de
         turn = Rotation.from_rotvec(rng.uniform(-1, 1, 3) * most_tilt_deg / 1.4, degrees=True)
         image = rng.normal(pixels(points_mm, turn, [100, -200, distance_mm]), 0.2)
         ratios += [error_deg(fix, turn) / fix.u_deg for fix in solved(driver, image)]
-    assert len(ratios) >= 150 * least_share and max(ratios, default=0) < 3.5
-    assert not least_share or 0.7 < np.sqrt(np.mean(np.square(ratios))) < 1.2
+    assert len(ratios) >= 150 * least_share and max(ratios, default=0) < 4.5
+    assert not least_share or 0.7 < np.sqrt(np.mean(np.square(ratios))) < 1.3
 
 
 def test_a_distant_flat_target_is_refused_as_ambiguous():
@@ -151,3 +153,10 @@ def test_only_pixels_need_opencv(monkeypatch):
     assert new_driver().on_data(b"FIX1,,,1,0,0,0\n", 0.0)
     with pytest.raises(InputError, match="extra `camera`"):
         new_driver(points_mm=FLAT_MM, **INTRINSICS)
+
+
+def test_the_documented_lines():
+    page = (Path(__file__).parents[2] / "docs" / "sensors.md").read_text()
+    driver = new_driver()
+    fixes = driver.on_data(re.search(r"```text\n(.*?)```", page, re.DOTALL)[1].encode(), 0.0)
+    assert fixes[0].q == pytest.approx(fixes[1].q, abs=1e-4) and driver.problem == "target not seen"

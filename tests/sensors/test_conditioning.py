@@ -119,6 +119,11 @@ def test_a_flipped_bit_of_an_unchecked_encoder_is_no_reading(start, error):
     assert stamps["sample"].tolist() == K.tolist()
 
 
+def test_a_small_spike_in_fast_motion_is_found():
+    found, _ = through_node(40_000 + 30_000 * np.sin(K / 40) + 128 * (K == 125))
+    assert np.isnan(found).nonzero()[0].tolist() == [125]
+
+
 def test_despiking_follows_the_checksum_unless_told():
     counts = 5000 + 900 * (K == 50)
     cases = [({"flags": 4}, 0), ({"flags": 4, "despike": True}, 1), ({"despike": False}, 0)]

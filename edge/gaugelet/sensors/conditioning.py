@@ -75,7 +75,7 @@ class ConditionedDriver(Listener):
 
 
 class ImuConditioner:
-    """A spike becomes its window's median."""
+    """A spike is brought into line with its neighbours."""
 
     takes: type = ImuSamples
 
@@ -110,8 +110,8 @@ class ImuConditioner:
         self, latest: ImuSamples, values: Floats, stamps: Rows, unix_s: float
     ) -> list[ImuSamples]:
         if self._despiker:
-            values, stamps, excess = self._despiker.push(values, stamps, last=not len(stamps))
-            values = np.where(abs(excess) > self._smallest, values - excess, values)
+            values, stamps, excess = self._despiker.push(values, stamps, self._smallest)
+            values = values - excess
         if self._resampler and len(stamps):
             values, stamps = self._resampler.means(values, stamps, latest.period_s)
         if not len(stamps):

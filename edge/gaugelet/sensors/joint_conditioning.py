@@ -51,20 +51,23 @@ class JointConditioner:
         self._smallest = np.where(wanted, np.maximum(noise, reach), math.inf)
         values, stamps = block.values, block.stamps
         if self._despiker and wanted.any():
-            values, stamps = self._despiked(*self._despiker.push(values, stamps, block.cycles))
+            values, stamps = self._despiked(self._despiker, values, stamps, block.cycles)
         return blocks + self._passed(block, values, stamps, unix_s)
 
     def flush(self, unix_s: float) -> list[Joints]:
         if not ((latest := self._latest) and self._despiker and self._despiker.holding):
             return []
-        rest = self._despiker.push(latest.values[:0], latest.stamps[:0], latest.cycles, last=True)
-        return self._passed(latest, *self._despiked(*rest), unix_s)
+        rest = self._despiked(self._despiker, latest.values[:0], latest.stamps[:0], latest.cycles)
+        return self._passed(latest, *rest, unix_s)
 
-    def _despiked(self, values: Floats, stamps: Rows, excess: Floats) -> tuple[Floats, Rows]:
-        spikes = excess > self._smallest
-        if not spikes.any():
+    def _despiked(
+        self, despiker: Despiker, values: Floats, stamps: Rows, cycles: Floats
+    ) -> tuple[Floats, Rows]:
+        values, stamps, excess = despiker.push(values, stamps, self._smallest, cycles)
+        if not excess.any():
             return values, stamps
-        jolts = spikes & stamps["touch"][:, None] & (excess < _JOLT * self._smallest)
+        spikes = excess != 0
+        jolts = spikes & stamps["touch"][:, None] & (abs(excess) < _JOLT * self._smallest)
         stamps = stamps.copy()
         stamps["warned"] |= jolts.any(axis=1)
         return np.where(spikes & ~jolts, np.nan, values), stamps

@@ -53,10 +53,10 @@ class NodeSettings(ConditionedSettings, frozen=True, kw_only=True):
         driver = ConditionedDriver(decoder, conditioners, longest_silence_s=5.0)
         certain = True in despike or bool(self.imu and self.despike)
         driver.note = self.delay_note(certain or None in despike)
-        if None in despike and not certain:
-            driver.note += " (no despiking where every encoder has a checksum)"
         if self.imu and self.resample_hz:
-            driver.note += "; the IMU's by up to half the new period more"
+            driver.note += "; an IMU's by up to half the new period more"
+        if None in despike and not certain:
+            driver.note += "; encoders that all have checksums are not despiked"
         return driver
 
 

@@ -97,7 +97,7 @@ class PoseSolver:
                 "the points' order right?"
             )
         u_px = max(scatter_px, self._u_px)
-        u_rad = self._u_rad(points, best, u_px)
+        u_rad = u_px * self._rad_per_px(points, best)
         for rival in rivals:
             if rival.square_px - best.square_px < _DECISIVE * u_px**2:
                 apart = self._cv2.Rodrigues(rival.rotation @ best.rotation.T)[0]
@@ -148,20 +148,10 @@ class PoseSolver:
         pixels, jacobian = self._cv2.projectPoints(turned_mm, np.zeros(3), place_mm, *self._camera)
         return np.ravel(pixels), np.asarray(jacobian, float)[:, :6]
 
-    def _u_rad(self, points: Floats, pose: _Pose, u_px: float) -> float:
-        """The largest within 2σ: a flat target seems surer the further noise has tilted it."""
-        turned_mm = points @ pose.rotation.T
-        errors = u_px * self._turns_per_px(turned_mm, pose.place_mm)
-        worst = 2 * errors[np.linalg.norm(errors, axis=1).argmax()]
-        nearby = (turned_mm @ self._cv2.Rodrigues(turn)[0].T for turn in (worst, -worst))
-        others = (u_px * self._turns_per_px(each, pose.place_mm) for each in nearby)
-        return float(max(map(np.linalg.norm, (errors, *others))))
-
-    def _turns_per_px(self, turned_mm: Floats, place_mm: Floats) -> Floats:
-        """A row for each independent part of the error."""
-        jacobian = self._projected(turned_mm, place_mm)[1]
+    def _rad_per_px(self, points: Floats, pose: _Pose) -> float:
+        jacobian = self._projected(points @ pose.rotation.T, pose.place_mm)[1]
         _, gains, directions = np.linalg.svd(jacobian, full_matrices=False)
-        return directions[:, :3] / np.maximum(gains, 1e-30)[:, None]
+        return float(np.linalg.norm(directions[:, :3] / np.maximum(gains, 1e-30)[:, None]))
 
 
 def _mirror(normal: Floats) -> Floats:

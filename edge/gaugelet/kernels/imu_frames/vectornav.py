@@ -1,7 +1,6 @@
 """VectorNav's binary packets: FA, a mask of groups, a mask of fields for each, fields, CRC-16."""
 
 import binascii
-from typing import Any
 
 import numpy as np
 
@@ -29,23 +28,22 @@ _PADDED = np.array([[*sizes, *[_UNKNOWN] * (16 - len(sizes))] for sizes in FIELD
 _SIZES = (_PADDED.reshape(-1, 2, 8) @ _BITS.T).astype(np.int32)  # by group, half mask, its value
 # A CRC is linear: [k, b] is what byte b adds to it from k places before the end.
 _CRC_SHARES = np.array(
-    [[binascii.crc_hqx(bytes([b]) + bytes(k), 0) for b in range(256)] for k in range(4)], np.uint16
+    [[binascii.crc_hqx(bytes([b]) + bytes(k), 0) for b in range(256)] for k in range(8)], np.uint16
 )
 
 
 @kernel
 def crc(data: Integers, start: int, end: int) -> int:
-    value: Any = 0
-    while start + 4 <= end:
-        value = np.int64(
-            _CRC_SHARES[3, (byte(data, start) ^ value >> 8) & 0xFF]
-            ^ _CRC_SHARES[2, (byte(data, start + 1) ^ value) & 0xFF]
-            ^ _CRC_SHARES[1, byte(data, start + 2)]
-            ^ _CRC_SHARES[0, byte(data, start + 3)]
-        )
-        start += 4
-    for i in range(start, end):
-        value = (value << 8 & 0xFFFF) ^ _CRC_SHARES[0, (byte(data, i) ^ value >> 8) & 0xFF]
+    """Eight bytes a step, since each step must wait for the one before."""
+    value, odd = 0, (end - start) % 8
+    for i in range(odd):
+        value ^= _CRC_SHARES[(odd - 1 - i) & 7, byte(data, start + i)]
+    for at in range(start + odd, end, 8):
+        rest = 0
+        for i in range(2, 8):
+            rest ^= _CRC_SHARES[7 - i, byte(data, at + i)]
+        high, low = (byte(data, at) ^ value >> 8) & 0xFF, (byte(data, at + 1) ^ value) & 0xFF
+        value = rest ^ _CRC_SHARES[7, high] ^ _CRC_SHARES[6, low]
     return value
 
 
