@@ -61,6 +61,17 @@ def test_a_change_of_rate_is_a_restart(first_hz, then_hz):
     assert abs(time_errors_s(samples, 200)).max() < 0.07
 
 
+@pytest.mark.parametrize(("every_s", "jitter_s"), [(0.016, 0.01), (0.05, 0.03)])
+def test_a_jittery_link_suggests_no_losses(every_s, jitter_s):
+    device, driver, blocks = emulated_imu("witmotion", numbered), new_driver("witmotion"), []
+    sent_s = np.arange(0, 30, every_s)
+    delays_s = np.random.default_rng(0).exponential(jitter_s, len(sent_s))
+    for t_s, now in zip(sent_s, np.maximum.accumulate(sent_s + delays_s), strict=True):
+        blocks += driver.on_data(device.sent_by(t_s), now)
+    samples = joined(blocks)
+    assert len(samples.t_s) > 2950 and not (samples.after_gap.any() or samples.run.any())
+
+
 @pytest.mark.parametrize("jump_s", [-3600, 3600])
 def test_setting_the_hosts_clock_puts_no_jump_into_the_times(jump_s):
     device, driver, blocks = emulated_imu("witmotion", numbered), new_driver("witmotion"), []

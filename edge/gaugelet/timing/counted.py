@@ -7,6 +7,7 @@ other is known.
 """
 
 import math
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +16,17 @@ from gaugelet.records import Floats
 from gaugelet.records.attitude import ImuSamples
 from gaugelet.timing.clock import DeviceClock
 
-_PROOF_S, _PROOF_READS = 0.25, 12  # without a prompt arrival, before that shows a loss
+_PROOF_S, _PROOF_READS = 0.25, 16  # without a prompt arrival, before that shows a loss
 _EARLY = 0.25  # of a period: how far before its fitted time an arrival may be
+_USUAL, _USUAL_OF = 0.7, 128  # an arrival as prompt as this share of the latest reads is prompt
 _BURSTS_S = 0.04  # within which a loss cannot be placed, so that a sample may seem early
-_LOCK_S, _LOCK_ELSEWHERE_S = 1.0, 2.5  # to find the expected rate; to measure another
+_LOCK_S, _SURE_LOCK_S = 1.0, 2.5  # to find the expected rate on a prompt link; otherwise
 _SAME_RATE = 0.003  # the rest is a drift, as any device's clock has
 _TRIALS = 1 + np.linspace(-0.04, 0.04, 161)
 _COST_OF_A_LOSS = 3.0  # in periods of unexplained lateness
+_MISFIT = 0.7  # periods of it in a read, on average; bursts alone leave half a period
 _LONGEST_GAP_S = 0.25  # a longer one may hide a reboot, and with it another rate
+_MOST_EARLY = 2.5  # periods gained within about a second
 _MOST_HELD = 8192  # samples; beyond, they come faster than in real time
 
 
@@ -43,17 +47,24 @@ def _least_from_here_on(values: Floats) -> Floats:
     return np.minimum.accumulate(values[..., ::-1], axis=-1)[..., ::-1]
 
 
-def _best_period(count: Floats, arrival_s: Floats, expected_s: float) -> tuple[float, Floats]:
-    """The period that leaves the least lateness unexplained, and the losses after each read."""
+def _best_period(count: Floats, arrival_s: Floats, expected_s: float) -> tuple[float, Floats, bool]:
+    """The period that explains the arrivals best, the losses after each read, and if it jitters."""
     apart = len(count) // 3
     paces_s = (arrival_s[apart:] - arrival_s[:-apart]) / (count[apart:] - count[:-apart])
     periods_s = np.outer([expected_s, np.median(paces_s)], _TRIALS).reshape(-1, 1)
     late = (arrival_s - arrival_s[0]) / periods_s - count
     late -= late[:, -_PROOF_READS:].min(axis=1, keepdims=True)
     later_losses = np.maximum(np.ceil(-_least_from_here_on(late) - _EARLY), 0)
+    # Each period is also tried without losses: on a jittery link, chance alone would suggest some.
+    late = np.concatenate((late, late - late.min(axis=1, keepdims=True)))
+    later_losses = np.concatenate((later_losses, 0 * later_losses))
     costs = np.minimum(abs(late + later_losses), 2).sum(axis=1)
-    costs += _COST_OF_A_LOSS * np.count_nonzero(np.diff(later_losses), axis=1)
-    return float(periods_s[costs.argmin(), 0]), later_losses[costs.argmin()]
+    jittery = costs.min() > _MISFIT * len(count)
+    costs += (
+        _COST_OF_A_LOSS * (10 if jittery else 1) * np.count_nonzero(np.diff(later_losses), axis=1)
+    )
+    best = costs.argmin()
+    return float(periods_s[best % len(periods_s), 0]), later_losses[best], jittery
 
 
 class CountedTime:
@@ -72,6 +83,7 @@ class CountedTime:
         self._released: float | None = None  # the count of the latest sample that was
         self._next_try_s = self._unsure_until = -math.inf
         self._strain = self._strained_s = 0.0
+        self._lately: deque[float] = deque(maxlen=_USUAL_OF)  # how late reads were, in periods
 
     def add(
         self, steps: Floats, gyro_rad_s: Floats, accel_m_s2: Floats, now: float
@@ -120,12 +132,14 @@ class CountedTime:
         count, arrival_s = self._held[:2]
         ends = np.flatnonzero(np.diff(arrival_s, append=math.inf))  # the last sample of each read
         span_s = arrival_s[-1] - arrival_s[0]
-        if len(ends) < 2 * _PROOF_READS or span_s < _LOCK_S:
+        if len(ends) < 1.5 * _PROOF_READS or span_s < _LOCK_S:
             return
-        period_s, later_losses = _best_period(count[ends], arrival_s[ends], self._expected_s)
+        period_s, later_losses, jittery = _best_period(
+            count[ends], arrival_s[ends], self._expected_s
+        )
         if abs(period_s / self._expected_s - 1) <= _SAME_RATE:
             period_s = self._expected_s
-        elif span_s < _LOCK_ELSEWHERE_S:
+        if span_s < _SURE_LOCK_S and (period_s != self._expected_s or jittery):
             return
         count -= np.repeat(later_losses, np.diff(ends, prepend=-1))
         # Before a longer gap, the device may have run at another rate.
@@ -138,13 +152,16 @@ class CountedTime:
         placed = later_losses == later_losses[np.maximum(earlier, 0)]
         for end in ends[:-_PROOF_READS][placed[:-_PROOF_READS]]:
             self._clock.observe(count[end : end + 1] * period_s, period_s, arrival_s[end])
+        self._lately.extend(self._late(self._clock, count[ends], arrival_s[ends]).tolist())
 
     def _proven(self, clock: DeviceClock, now: float) -> list[ImuSamples]:
         count, arrival_s = self._held[:2]
         late, ready = self._late(clock, count, arrival_s), len(count)
         losses, outage = 0.0, False
         if late[-1] >= 1 - _EARLY:
-            slips = np.maximum(np.floor(_least_from_here_on(late) + _EARLY), 0)
+            least, usual = _least_from_here_on(late), sorted(self._lately)
+            slips = np.maximum(np.floor(least + _EARLY), 0)
+            slips[least < usual[int(_USUAL * len(usual))] + _EARLY / 5] = 0
             reads_s = np.unique(arrival_s)
             proven_s = reads_s[-_PROOF_READS] if len(reads_s) >= _PROOF_READS else -math.inf
             ready = int(((slips == 0) | (arrival_s <= min(proven_s, now - _PROOF_S))).sum())
@@ -157,6 +174,8 @@ class CountedTime:
                 self._unsure_until = count[slips.searchsorted(losses)] + _BURSTS_S / self.period_s
         blocks = []
         if ready:
+            ends = [*np.flatnonzero(arrival_s[1:] > arrival_s[:-1]).tolist(), len(count) - 1]
+            self._lately.extend(float(late[end]) for end in ends if end < ready)
             sure = min(int(count.searchsorted(self._unsure_until)), ready - 1)
             i = sure + late[sure:ready].argmin()
             if count[i] >= self._unsure_until:
@@ -164,7 +183,9 @@ class CountedTime:
             blocks.append(self._release(ready, now))
             # Losses or early arrivals that keep coming mean that the rate has changed.
             self._strain *= math.exp(min(self._strained_s - now, 0))
-            self._strain += min(losses, 4) * self.period_s / 0.25 + max(-late[i], 0) / 2.5
+            self._strain += (
+                min(losses, 4) * self.period_s / _LONGEST_GAP_S + max(-late[i], 0) / _MOST_EARLY
+            )
             self._strained_s = now
         if outage or self._strain > 1:
             self._unlock()
