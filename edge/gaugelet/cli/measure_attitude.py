@@ -10,7 +10,8 @@ from gaugelet.cli.options import refuse_overwriting, say, say_assumed
 from gaugelet.errors import InputError
 from gaugelet.gauges.attitude.camera import Fixes, usable_fixes
 from gaugelet.gauges.attitude.gauge import parameters_of
-from gaugelet.gauges.attitude.recordings import Pass, check_times, measure_recording
+from gaugelet.gauges.attitude.passes import Pass
+from gaugelet.gauges.attitude.recordings import check_times, measure_recording
 from gaugelet.gauges.attitude.rows import ROW
 from gaugelet.gauges.attitude.state import Outcome
 from gaugelet.models.folder import load_model

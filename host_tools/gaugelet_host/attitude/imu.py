@@ -8,7 +8,8 @@ from msgspec import structs
 from gaugelet.errors import InputError
 from gaugelet.gauges.attitude.mounting import WIDEST_OFFSET_S, Mounting, find_mounting
 from gaugelet.gauges.attitude.parameters import AttitudeParameters, Imu
-from gaugelet.gauges.attitude.recordings import Pass, fuse
+from gaugelet.gauges.attitude.passes import Pass
+from gaugelet.gauges.attitude.recordings import fuse
 from gaugelet.gauges.attitude.state import Outcome
 from gaugelet.records import Floats, Rows
 

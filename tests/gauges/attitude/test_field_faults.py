@@ -72,6 +72,19 @@ def test_in_a_stream_they_never_give_a_wrong_ok(message):
     assert rows["status"][-1] == "invalid" or errors[-1] < 1  # a turn of 30° is learned in time
 
 
+@both_ways
+def test_a_gyro_at_the_end_of_its_range_is_no_reading(smooth):
+    quick = waved(size_deg=60)
+    clipped = quick.gyro_rad_s.clip(*np.radians([-125, 125]))
+    rows = measured(quick._replace(gyro_rad_s=clipped), smooth)
+    assert (
+        (rows["reason"] == "no gyro reading").sum()
+        > 0.8 * (clipped != quick.gyro_rad_s).any(1).sum()
+        > 0
+    )
+    assert (errors_deg(rows, quick.truth) < 0.5 + 4 * rows["u_deg"])[rows["status"] == "ok"].all()
+
+
 def test_clocks_far_apart_are_named():
     with pytest.raises(InputError, match=r"clock is \+1\.[23]\d s from"):
         measured(WAVED._replace(fix_s=WAVED.fix_s + 1.3))

@@ -16,7 +16,7 @@ from gaugelet.kernels.scratch import scratch
 from gaugelet.kernels.small_algebra import Triple, dot, invert_positive
 from gaugelet.records import Floats, Reason, Row
 
-_SMALL_TURN = math.radians(0.5) ** 2
+_SMALL_TURN = math.radians(0.25) ** 2
 _CHECKED = 9.0  # a turn of three standard deviations, whose mirror image is six away
 _RATE = 5  # the first of its features
 

@@ -13,15 +13,16 @@ from gaugelet.kernels.small_algebra import dot, mix
 from gaugelet.records import Floats, Row
 
 _MEMORY_S = 3.0
-_UNFITTED_SHORTFALL = 0.25**2
+_UNFITTED_SHORTFALL, _LEAST_SHORTFALL = 0.25**2, 0.1**2
 
 
 @fusing_kernel
 def learn_foresight(state: Row, node: Row, track: Floats, stop: int) -> None:
     """From the samples between the anchor and `stop`."""
     ahead_s, weights, sums = -node["offset_s"], state["foresight"], state["foresight_sums"]
+    shortfall = state["shortfall"]
     if not ahead_s > state["period_s"] > 0:
-        weights[0], weights[1], state["shortfall"] = 0.0, 0.0, _UNFITTED_SHORTFALL
+        weights[0], weights[1], shortfall[0], shortfall[1] = 0.0, 0.0, 0.0, _UNFITTED_SHORTFALL
         return
     reach, first = math.ceil(ahead_s / state["period_s"]), node["sample"] + 1
     kept = math.exp(-(stop - first) * state["period_s"] / _MEMORY_S)
@@ -46,8 +47,11 @@ def learn_foresight(state: Row, node: Row, track: Floats, stop: int) -> None:
         sums[2] += dot(now, short)
         sums[3] += dot(before, short)
         sums[4] += dot(short, short)
+        sums[5] += 1
     own = 1.001 * sums[0] + 1e-9
     determinant = own * own - sums[1] ** 2
     weights[0] = (own * sums[2] - sums[1] * sums[3]) / determinant
     weights[1] = (own * sums[3] - sums[1] * sums[2]) / determinant
-    state["shortfall"] = max(sums[4] - weights[0] * sums[2] - weights[1] * sums[3], 0.0) / own
+    # Half of what is left is taken to go with the acceleration, which passes through zero.
+    half = max(sums[4] - weights[0] * sums[2] - weights[1] * sums[3], 0.0) / 2
+    shortfall[0], shortfall[1] = half / max(sums[5], 1.0), max(half / own, _LEAST_SHORTFALL)

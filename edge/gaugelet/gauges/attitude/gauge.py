@@ -19,7 +19,7 @@ from gaugelet.kernels.arguments import as_floats, non_negative
 from gaugelet.models.folder import Model
 from gaugelet.records import Flags, Floats, Rows, join_rows
 
-NO_LOG = np.zeros(0, NODE)
+_NO_LOG = np.zeros(0, NODE)
 
 
 def parameters_of(model: Model | None) -> AttitudeParameters:
@@ -98,7 +98,7 @@ class AttitudeGauge:
         if after_gap is not None:
             gaps[:] = after_gap
         state = self._states, self._nodes, self._track, self._comparison
-        if done := stream.run(*state, t_s, gyro, gaps, self._waiting, NO_LOG, rows):
+        if done := stream.run(*state, t_s, gyro, gaps, self._waiting, _NO_LOG, rows):
             self._outcomes += np.bincount(self._waiting["outcome"][:done], minlength=len(Outcome))
             self._waiting = self._waiting[done:]
         return rows

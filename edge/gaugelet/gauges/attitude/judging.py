@@ -20,7 +20,7 @@ _ALIKE, _ALIKE_S = 3, 1.5  # rejected fixes that agree for this long show a real
 _HOPELESS, _HOPELESS_S = 5, 3.5
 _ANOTHER_JUMP_S = 10.0
 _VAGUE = math.radians(2) ** 2
-_WIDEST_GAIN, _WIDEST_OFFSET = 0.02**2, 0.02**2
+_WIDEST_BIAS, _WIDEST_GAIN, _WIDEST_OFFSET = 0.02**2, 0.02**2, 0.02**2
 
 
 @kernel
@@ -58,13 +58,14 @@ def _unlearn(state: Row, node: Row, initial: Row) -> bool:
 
 @kernel
 def _loosen(node: Row, miss: Triple, turn: Triple, rate: Triple) -> None:
-    """Let attitude, gain and offset each account for a miss that keeps coming back."""
+    """Let attitude, bias, gain and offset each account for a miss that keeps coming back."""
     square = dot(miss, miss) / 3
     for error in range(GAIN, OFFSET):
         widen(node, error, min(square / (dot(turn, turn) + 1e-12), _WIDEST_GAIN))
     widen(node, OFFSET, min(square / (dot(rate, rate) + 1e-12), _WIDEST_OFFSET))
     for error in range(BIAS):
         widen(node, error, square if square < _VAGUE / 4 else 0.0)
+        widen(node, BIAS + error, min(square / (node["elapsed_s"] + 1) ** 2, _WIDEST_BIAS))
 
 
 @kernel
@@ -139,6 +140,8 @@ def _try_fix(
 def judge_fix(state: Row, node: Row, initial: Row, track: Floats, fix: Row, found: Row) -> int:
     """Apply the fix at the anchor, unless it is wrong. Returns the Outcome's code."""
     widen(node, OFFSET, fix["slip_s"] ** 2)
+    if fix["wrong"]:
+        return Outcome.REJECTED.value
     outcome, noise = Outcome.JUMP.value, state["camera_factor"] * fix["noise"]
     if not fix["starts_jump"]:
         outcome, noise = _try_fix(state, node, initial, track, fix, found)

@@ -85,7 +85,8 @@ def describe(
         square = square_error(form, sample_s - anchor_s, turn, triple(track, tracks.RATE, sample))
         square += 3 * state["gyro_factor"] * track[tracks.GYRO_NOISE, np.uint64(sample)]
         square += 3 * track[tracks.GAP_NOISE, np.uint64(sample)] + node["steady"]
-        square += (dot(change, change) + dot(before, before)) / 2 * ahead_s**4 * state["shortfall"]
+        shaking = (dot(change, change) + dot(before, before)) / 2
+        square += ahead_s**4 * (state["shortfall"][0] + shaking * state["shortfall"][1])
         reason = unchecked_reason(state, turn, square)
         reason = float(Reason.NO_RECENT_FIX.value) if t_s > stale_s else reason
         tile[SQUARE_ERROR, i], tile[REASON, i] = square, higher(reason, standing)

@@ -28,6 +28,7 @@ def is_gross(state: Row, miss: Triple, turn: Triple) -> bool:
 def note_trouble(state: Row, t_s: float) -> None:
     """A surprise that follows another, and is not explained by one jump."""
     state["calm"], state["turns_seen"][:] = 0, 0.0
+    state["troubles"] += 1
     if t_s >= state["strike_s"] + _STRIKE_EVERY_S or t_s < state["strike_s"]:
         state["strikes"], state["strike_s"] = state["strikes"] + 1, t_s
     state["gyro_in_doubt"] |= state["strikes"] >= _DISAGREE

@@ -72,6 +72,7 @@ STATE = np.dtype(
         ("disagreement", np.float64, 3),
         ("jump_s", np.float64),
         ("strikes", np.int64),  # troubles since the sensors last agreed for a while
+        ("troubles", np.int64),  # all of them
         ("strike_s", np.float64),
         ("gyro_in_doubt", np.bool_),  # until the camera confirms a turn
         ("turns_seen", np.float64, (3, 3)),
@@ -80,8 +81,8 @@ STATE = np.dtype(
         # For the rows
         ("form", np.float64, (FEATURES, FEATURES)),
         ("foresight", np.float64, 2),
-        ("foresight_sums", np.float64, 5),
-        ("shortfall", np.float64),  # its squared error over (acceleration × h²)²
+        ("foresight_sums", np.float64, 6),
+        ("shortfall", np.float64, 2),  # its squared error ÷ h⁴: steady, and ÷ acceleration²
         ("unchecked", np.float64, (3, 3)),
     ],
     align=True,
@@ -112,8 +113,9 @@ FIX = np.dtype(
         ("camera_factor", np.float64),  # the noise levels learned by then
         ("gyro_factor", np.float64),
         ("outside", np.bool_),
-        ("in_hindsight", np.bool_),  # those levels are given, and so is:
+        ("in_hindsight", np.bool_),  # those levels are given, and so are:
         ("starts_jump", np.bool_),
+        ("wrong", np.bool_),
         ("outcome", np.uint8),
     ],
     align=True,

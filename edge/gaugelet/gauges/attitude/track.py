@@ -25,6 +25,17 @@ GAP_NOISE = 20
 QUANTITIES = 21
 TILE = 128  # samples worked on side by side
 
+# The reasons for which a sample is not let in.
+UNUSED = (
+    Reason.NO_GYRO_READING,
+    Reason.TIME_REPEATED,
+    Reason.TIME_RAN_BACKWARD,
+    Reason.TIME_JUMPED,
+)
+
+_RANGES_RAD_S = np.radians([125, 250, 500, 1000, 2000, 4000])  # of MEMS gyros
+_AT_LIMIT = 0.025
+_LOWEST_LIMIT = (1 - _AT_LIMIT) * _RANGES_RAD_S[0]
 _LATE = 1.75  # periods between two samples, beyond which one is missing
 _JUMP_S = 1.0
 _FASTEST_RAD_S = 1e4  # leaves room for degrees, which the camera then exposes
@@ -83,6 +94,19 @@ def _append(
 
 
 @kernel
+def _is_clipped(state: Row, track: Floats, reading: Triple) -> bool:
+    """Whether an axis reads the very same a third time, at the end of a usual range."""
+    last = state["samples"] - 1
+    for axis in range(3):
+        value = reading[axis]
+        if last > 0 and value == track[READING + axis, last] == track[READING + axis, last - 1]:
+            for limit in _RANGES_RAD_S:
+                if abs(abs(value) / limit - 1) < _AT_LIMIT:
+                    return True
+    return False
+
+
+@kernel
 def take_regular(
     state: Row, track: Floats, t_s: Floats, gyro: Floats, after_gap: Flags, before_s: float
 ) -> int:
@@ -92,8 +116,10 @@ def take_regular(
     last_s, longest_s = track[TIME, state["samples"] - 1], _LATE * state["period_s"]
     for i in range(len(t_s)):
         reading, step_s = (gyro[i, 0], gyro[i, 1], gyro[i, 2]), t_s[i] - last_s
-        usable = 0 < step_s <= longest_s and dot(reading, reading) < _FASTEST_RAD_S**2
-        if not usable or after_gap[i] or t_s[i] >= before_s:
+        square = dot(reading, reading)
+        usable = 0 < step_s <= longest_s and square < _FASTEST_RAD_S**2
+        clipped = square > _LOWEST_LIMIT**2 and _is_clipped(state, track, reading)
+        if not usable or clipped or after_gap[i] or t_s[i] >= before_s:
             return i
         last_s = t_s[i]
         _append(state, track, last_s, step_s, 0.0, reading)
@@ -118,7 +144,7 @@ def take_one(state: Row, track: Floats, t_s: float, reading: Triple, after_gap: 
     """Append any sample that can be used. Returns a Reason's code."""
     if not math.isfinite(t_s):
         return Reason.TIME_JUMPED.value
-    if not dot(reading, reading) < _FASTEST_RAD_S**2:
+    if not dot(reading, reading) < _FASTEST_RAD_S**2 or _is_clipped(state, track, reading):
         return Reason.NO_GYRO_READING.value
     if state["samples"] == 0:
         _append(state, track, t_s, 0.0, 0.0, reading)
