@@ -23,7 +23,13 @@ def test_python_examples():
     assert names["bar"]["verdict"] == "pass"
 
 
-@pytest.mark.parametrize("page", ["bar.md", "files.md"])
+def test_the_attitude_gauges_python_example():
+    names = {}
+    exec(examples("attitude.md", "python"), names)
+    assert len(names["codes"]) == 50
+
+
+@pytest.mark.parametrize("page", ["attitude.md", "bar.md", "files.md"])
 def test_command_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for line in examples(page, "sh").splitlines():

@@ -80,7 +80,7 @@ class LiveAttitude:
         measured = self._gauge.push(block.t_s, block.gyro_rad_s, block.after_gap)
         rows = np.empty(len(measured), ATTITUDE)
         rows[_MEASURED], rows["imu_t_s"] = measured[_MEASURED], block.t_s
-        rows["t_s"] = measured["t_s"] + self._stamps.offset_s
+        rows["t_s"] = measured["t_s"] + self._stamps.at(block.t_s[-1])
         rows["unix_s"] = block.unix_s - now + self._clock.host_s(block.t_s)
         if measured["reason"][-1] == Reason.SENSORS_DISAGREE:
             rows["reason"][measured["reason"] == Reason.SENSORS_DISAGREE] = self._named_fault(now)
@@ -98,7 +98,7 @@ class LiveAttitude:
         t_s, jitter_s = latest_s + silence_s - age_s, self._settings.jitter_ms / 1e3
         if not math.isnan(fix.t_s):
             slip_s = self._stamps.observe(fix.t_s + age_s, latest_s + silence_s)
-            t_s, jitter_s = fix.t_s - self._stamps.offset_s, 0.0
+            t_s, jitter_s = fix.t_s - self._stamps.at(t_s), 0.0
         if slip_s is not None:
             self._gauge.add_fixes(
                 t_s, fix.q, fix.distance_m, fix.u_deg, jitter_s=jitter_s, slip_s=slip_s

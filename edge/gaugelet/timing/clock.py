@@ -29,7 +29,7 @@ class _Arrival(NamedTuple):
     lag_s: float  # host minus device time
 
 
-def _slope_below(times: Floats, lags: Floats) -> float:
+def slope_below(times: Floats, lags: Floats) -> float:
     """Of the lower convex hull at the middle: that line is the closest one below all arrivals."""
     split = int(times.searchsorted((times[0] + times[-1]) / 2, "right"))
     left, seen = 0, set()
@@ -94,7 +94,7 @@ class DeviceClock:
         self._spells = self._spells[self._spells[:-1, 0].searchsorted(since_s) :]
         times, lags = self._spells.T
         if len(times) >= _ENOUGH_FOR_DRIFT:
-            self._drift = min(max(_slope_below(times, lags), -_MOST_DRIFT), _MOST_DRIFT)
+            self._drift = min(max(slope_below(times, lags), -_MOST_DRIFT), _MOST_DRIFT)
         above = lags - lags[0] - self._drift * (times - times[0])
         self._anchor = _Arrival(*self._spells[above.argmin()].tolist())
         return above - above.min()

@@ -54,7 +54,7 @@ def _about_model(model: Model, camera: Camera) -> Iterator[str]:
     if "target" in scores:
         yield (
             f"6-{scores['hidden']}-3 network ({scores['precision']}) against {scores['target']}: "
-            f"MSE {scores['mse_deg2']:.4f} deg², R {scores['r']:.5f} on the test samples."
+            f"MSE {scores['mse_deg2']:.2g} deg², R {scores['r']:.6f} on the test samples."
         )
     elif "held_out_plain_deg" in scores:
         yield (

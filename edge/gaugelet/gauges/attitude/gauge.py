@@ -47,7 +47,7 @@ class AttitudeGauge:
         if model and parameters.paper:
             raise InputError(f"{model.source} is of the paper's method, which needs whole files")
         self.corrector = FixCorrector(parameters.camera, model)
-        self._states, self._nodes = first_state(parameters, same_clocks=not at_samples)
+        self._states, self._nodes = first_state(parameters, from_files=not at_samples)
         self._states["at_samples"] = at_samples
         self._track = np.empty((QUANTITIES, stream.TRACK_SAMPLES))
         self._track[:, 0] = 0.0

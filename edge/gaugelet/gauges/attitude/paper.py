@@ -7,7 +7,7 @@ import numpy as np
 from gaugelet.errors import InputError
 from gaugelet.gauges.attitude.parameters import PAPER_NETWORK, AttitudeParameters
 from gaugelet.gauges.attitude.reckoning import finite, in_order, longest_step_s, reckon
-from gaugelet.gauges.attitude.rows import ROW, VALUES
+from gaugelet.gauges.attitude.rows import ROW, VALUES, VERY_UNCERTAIN_DEG
 from gaugelet.kernels import rotation_arrays as rotations
 from gaugelet.kernels.interpolation import interpolate
 from gaugelet.models.folder import Model
@@ -78,6 +78,7 @@ def measure_by_paper(
     ):
         rows[name] = values
     rows["reason"][(beyond > margin).any(axis=1)] = Reason.OUTSIDE_THE_CALIBRATED_RANGE
+    rows["reason"][u_deg >= VERY_UNCERTAIN_DEG] = Reason.VERY_UNCERTAIN
     rows["reason"][missing] = Reason.NO_CAMERA_FIX
     rows["reason"][~in_order(t_s, gyro)] = Reason.TIME_RAN_BACKWARD
     rows["reason"][~np.isfinite(gyro).all(axis=1)] = Reason.NO_GYRO_READING

@@ -14,7 +14,7 @@ class Imu(Struct, frozen=True, kw_only=True):
     gain: Matrix  # the target's rate = gain · reading + bias
     bias_rad_s: Vector = (0.0, 0.0, 0.0)
     offset_s: float = 0.0  # the camera's clock minus the IMU's
-    shape_s2: float | None = None
+    shape_s2: float = 0.0
     # Σ turn · turnᵀ ÷ variance: how well the camera has checked each direction
     turns_seen: Matrix = ((0.0, 0.0, 0.0),) * 3
 

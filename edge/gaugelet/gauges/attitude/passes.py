@@ -48,7 +48,7 @@ def forward(
 
 
 def _start_from(parameters: AttitudeParameters, earlier: Pass) -> tuple[Rows, Rows]:
-    states, nodes = first_state(parameters, same_clocks=True)
+    states, nodes = first_state(parameters)
     for name in _LEARNED:
         nodes[name] = earlier.node[name]
     span_s = min(earlier.states["fix_s"][0] - earlier.fixes["t_s"][0], 1e4)

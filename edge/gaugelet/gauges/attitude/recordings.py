@@ -47,7 +47,7 @@ def fuse(
     parameters: AttitudeParameters, t_s: Floats, gyro: Floats, fixes: Rows, smooth: bool
 ) -> Pass:
     """Raises InputError if the camera shows that the gyro's unit, axes or clock are others."""
-    run = forward(first_state(parameters, same_clocks=True), t_s, gyro, fixes)
+    run = forward(first_state(parameters), t_s, gyro, fixes)
     state, restarted = run.states[0], (fixes["outcome"] == Outcome.RESTART).any()
     if restarted or state["troubles"] >= 2 or state["turns_missed"] >= max(2, state["turns"] / 10):
         from gaugelet.gauges.attitude.mounting import diagnose

@@ -26,7 +26,7 @@ ROW = np.dtype(
 # A tile's quantities. The quaternion comes first.
 SQUARE_ERROR, REASON = 4, 5
 
-_VERY_UNCERTAIN_DEG, _USELESS_DEG = 2.0, 30.0
+VERY_UNCERTAIN_DEG, _USELESS_DEG = 2.0, 30.0
 MISSED_FIXES, LEAST_WAIT_S = 3.5, 2.5  # after which the last fix is not recent
 
 
@@ -46,7 +46,7 @@ def write_rows(tile: Floats, rows: Rows) -> None:
         derived[3, i] = math.degrees(math.sqrt(tile[SQUARE_ERROR, i]))
     for i in range(len(rows)):
         row, reason, u_deg = rows[i], int(tile[REASON, i]), derived[3, i]
-        if not u_deg < _VERY_UNCERTAIN_DEG:
+        if not u_deg < VERY_UNCERTAIN_DEG:
             vague = Reason.VERY_UNCERTAIN if u_deg < _USELESS_DEG else Reason.NO_CAMERA_FIX
             reason = max(reason, vague.value)
         if reason >= FIRST_INVALID_REASON.value:
