@@ -42,7 +42,8 @@ class LiveAttitude:
         self.outputs = GaugeOutputs(AttitudeView(name), csv_files(settings, folder, columns))
 
     def _begin(self) -> None:
-        self._clock, self._stamps = DeviceClock(), StampOffset()
+        self._clock = DeviceClock()
+        self._stamps = StampOffset(self._clock)
         self._samples: deque[ImuSamples] = deque()
         self._fixes: deque[tuple[float, ...]] = deque()
         self._fault, self._diagnosed_s = Reason.SENSORS_DISAGREE, -math.inf
@@ -97,7 +98,7 @@ class LiveAttitude:
         slip_s: float | None = 0.0
         t_s, jitter_s = latest_s + silence_s - age_s, self._settings.jitter_ms / 1e3
         if not math.isnan(fix.t_s):
-            slip_s = self._stamps.observe(fix.t_s + age_s, latest_s + silence_s)
+            slip_s = self._stamps.observe(fix.t_s + age_s, latest_s + silence_s, now)
             t_s, jitter_s = fix.t_s - self._stamps.at(t_s), 0.0
         if slip_s is not None:
             self._gauge.add_fixes(

@@ -24,7 +24,7 @@ TIME_STEMS = ("t", "time", "timestamp")
 NO_RETURN_VALUES = (-32.768, -999.999, -999.997, -99999.9999)
 _USUAL_UNITS = MM_PER_UNIT | DEG_PER_UNIT
 _NAME_AND_UNIT = re.compile(
-    r"(.*?)(?:[ _/.,-]*[(\[](.*)[)\]]|[ _/.,-]+([a-z°]+(?:[_/]s(?:\^?2|²)?)?)|(mm))?"
+    r"(.*?)(?:[ _/.,-]*[(\[](.*)[)\]]|[ _/.,-]+([a-z°]+(?:[_/ ]s(?:\^?2|²)?)?)|(mm))?"
 )
 
 
@@ -41,7 +41,7 @@ def _split_unit(name: str, stems: tuple[str, ...], units: Collection[str]) -> st
     if not parts or re.sub(r"[ _.-]", "", parts[1]) not in stems:
         return None
     unit = (parts[2] or parts[3] or parts[4] or "").strip()
-    unit = re.sub(r"\^2|²", "2", unit.replace("/", "_"))
+    unit = re.sub(r"\^2|²", "2", re.sub("[/ ]", "_", unit))
     return unit if parts[2] or unit in units or unit in _USUAL_UNITS else None
 
 

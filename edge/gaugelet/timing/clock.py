@@ -68,6 +68,12 @@ class DeviceClock:
             self._anchor = arrival
         self._reads.append((*arrival, len(device_s) > 1))
 
+    def drift(self) -> tuple[float, float]:
+        """How much faster the host's clock runs, and the uncertainty of that."""
+        if len(self._spells) < _ENOUGH_FOR_DRIFT:
+            return 0.0, _MOST_DRIFT
+        return self._drift, self.u_s / float(self._spells[-1, 0] - self._spells[0, 0])
+
     def host_s(self, device_s: Floats | float) -> Floats:
         since = np.subtract(device_s, self._anchor.device_s)
         return device_s + self._anchor.lag_s + self._drift * since

@@ -10,19 +10,20 @@ from collections import deque
 
 import numpy as np
 
-from gaugelet.timing.clock import slope_below
+from gaugelet.timing.clock import DeviceClock, slope_below
 
 _RECENT = 12  # readings that tell the offset
-_DRIFT_EVERY_S, _DRIFT_READINGS, _FEWEST = 0.9, 300, 6
+_DRIFT_EVERY_S, _DRIFT_READINGS, _FEWEST = 0.9, 300, 4
 _USUAL_DRIFT = 1e-4  # between two crystals
-_PLAY_S = 0.003
+_PLAY_S = 0.004
 _JUMP_S, _JUMP_READINGS = 0.5, 3
 _WANDER_S = 2e-5  # in a second
 _MOST_SLIP_S = 0.05
 
 
 class StampOffset:
-    def __init__(self) -> None:
+    def __init__(self, fast_clock: DeviceClock) -> None:
+        self._fast_clock = fast_clock
         self._strays: list[float] = []
         self._last_s = math.nan
         self._begin(math.nan)
@@ -36,8 +37,8 @@ class StampOffset:
         """The slow sensor's clock minus the fast one's. NaN before the first reading."""
         return self._offset_s + self._drift * (fast_s - self._last_s)
 
-    def observe(self, sent_s: float, arrived_s: float) -> float | None:
-        """`sent_s` is on the slow clock and `arrived_s` on the fast one.
+    def observe(self, sent_s: float, arrived_s: float, now: float) -> float | None:
+        """`sent_s` is on the slow clock, `arrived_s` on the fast one, and `now` on the host's.
 
         Returns by how much the offset may have slipped; None if this stamp cannot be right.
         """
@@ -53,13 +54,14 @@ class StampOffset:
             self._begin(seen_s)
         self._strays, self._last_s = [], arrived_s
         self._recent.append((arrived_s, seen_s))
-        if not self._spaced or arrived_s >= self._spaced[-1][0] + _DRIFT_EVERY_S:
-            self._spaced.append((arrived_s, seen_s))
+        if not self._spaced or now >= self._spaced[-1][0] + _DRIFT_EVERY_S:
+            self._spaced.append((now, sent_s - now))
             self._fit_drift()
         # Delays only lower it. The very highest could be a damaged stamp.
         offsets_s = sorted(s + self._drift * (arrived_s - t_s) for t_s, s in self._recent)
         likeliest_s = offsets_s[-2 if len(offsets_s) > 3 else -1]
-        self._offset_s = min(max(self._offset_s, likeliest_s - _PLAY_S), likeliest_s + _PLAY_S)
+        if abs(likeliest_s - self._offset_s) > _PLAY_S:
+            self._offset_s = likeliest_s
         if math.isnan(expected_s):
             return 0.0
         wander_s = _WANDER_S * math.sqrt(max(since_s, 0.0)), self._u_drift * since_s
@@ -72,5 +74,7 @@ class StampOffset:
             delays = slope * times - offsets
             # The promptest of n arrivals is within 1/n of their scatter; this is generous.
             doubt = 12 * (np.median(delays) - delays.min()) / (len(times) * times[-1])
+            fast_drift, fast_doubt = self._fast_clock.drift()
+            slope, doubt = slope + fast_drift, math.hypot(doubt, fast_doubt)
             believed = _USUAL_DRIFT**2 / (_USUAL_DRIFT**2 + doubt**2)
             self._drift, self._u_drift = believed * slope, doubt * math.sqrt(believed)

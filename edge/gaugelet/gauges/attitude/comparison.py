@@ -59,6 +59,8 @@ def compare(state: Row, node: Row, track: Floats, fix: Row, found: Row) -> None:
     rate = mix(1.0, rate, imu_s - track[tracks.TIME, sample], change)
     link, spread, covariance = found["link"], found["spread"], node["covariance"]
     spread[:] = 0.0
+    if track[tracks.TIME, sample] - imu_s > state["period_s"] > 0:  # it was taken during a gap
+        spread[0, 0] = spread[1, 1] = spread[2, 2] = track[tracks.GAP_VARIANCE, sample]
     if u_s > _SURE_OFFSET * state["period_s"]:
         # Under vibration the rate at one instant is no guide. Fit a line to the motion over all
         # likely offsets, and count what it leaves as noise.
