@@ -1,0 +1,1 @@
+"""Where to put the reference points of a laser tracker."""

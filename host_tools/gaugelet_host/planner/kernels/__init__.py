@@ -1,0 +1,1 @@
+"""The planner's Numba loops. The sources in this folder name their cache."""
