@@ -11,6 +11,7 @@ from gaugelet.records import Floats
 from gaugelet_host.planner import summary
 from gaugelet_host.planner.bound import least_added_mm2
 from gaugelet_host.planner.counting import choose_by_targets
+from gaugelet_host.planner.kernels.rays import View
 from gaugelet_host.planner.scene import Named, Scene
 from gaugelet_host.planner.screening import FAULT_WORDS, Fault, faults_of_given
 from gaugelet_host.planner.seats import FLOOR, even_seats
@@ -39,7 +40,7 @@ def _figures(site: Site, layout: Floats, simulated: Simulated) -> summary.Figure
 
 def _targets(site: Site, ours: Simulated, kmeans: Simulated | None) -> list[summary.Target]:
     names, points = site.station.targets
-    faults = faults_of_given(site.scene, site.station.position_mm, points)
+    faults = faults_of_given(site.scene, site.view, points)
     columns = [1e3 * np.sqrt(ours.with_mm2), ours.rie_um(), ours.rilr_percent()]
     columns += (
         [kmeans.rie_um(), kmeans.rilr_percent()] if kmeans else [np.full(len(names), None)] * 2
@@ -94,7 +95,8 @@ def _unseen_targets(scene: Scene) -> list[str]:
     points = np.concatenate([each.targets.xyz_mm for each in scene.stations])
     unseen = np.arange(len(points))
     for station in scene.stations:
-        unseen = unseen[faults_of_given(scene, station.position_mm, points[unseen]) != Fault.NONE]
+        view = View(scene.triangles, station.position_mm)
+        unseen = unseen[faults_of_given(scene, view, points[unseen]) != Fault.NONE]
     return [labels[i] for i in unseen]
 
 

@@ -128,6 +128,8 @@ def _placed_triangles(mesh: MeshFile, path: Path, assumed: list[str]) -> Floats:
     if not mesh.unit:
         assumed.append(f"{mesh.file} is in {unit}")
     triangles = read_triangles(path) * (MM_PER_UNIT | {"ft": 304.8})[unit]
+    if not 100 < (size_mm := np.ptp(triangles.reshape(-1, 3), axis=0).max()) < 2e6:
+        assumed.append(f"{mesh.file} really is {size_mm:,.1f} mm across (check its unit)")
     return triangles[..., [0, 2, 1]] * [1, -1, 1] if mesh.up == "y" else triangles
 
 

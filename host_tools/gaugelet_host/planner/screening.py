@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from gaugelet.records import Flags, Floats, Integers
-from gaugelet_host.planner.kernels.rays import first_hits
+from gaugelet_host.planner.kernels.rays import View
 from gaugelet_host.planner.scene import Scene
 from gaugelet_host.planner.seats import FLOOR, Seats, unit
 
@@ -39,6 +39,14 @@ FAULT_WORDS = {
     Fault.OCCLUSION: "hidden by the meshes",
     Fault.CLEARANCE: "short of clearance_mm",
 }
+CONSTRAINTS = {
+    Fault.RANGE: "range_m",
+    Fault.ELEVATION: "elevation_deg",
+    Fault.KEEP_OUT: "keep_out",
+    Fault.SPACING: "min_spacing_mm",
+    Fault.OCCLUSION: "occlusion",
+    Fault.CLEARANCE: "clearance_mm",
+}
 
 
 class Candidates(NamedTuple):
@@ -68,15 +76,15 @@ def _field_faults(scene: Scene, beams: Floats) -> Integers:
     )
 
 
-def _hidden(scene: Scene, origin: Floats, beams: Floats, within_mm: float) -> Flags:
-    reach = first_hits(scene.triangles, origin, unit(beams).reshape(-1, 3))[0]
+def _hidden(view: View, beams: Floats, within_mm: float) -> Flags:
+    reach = view.first_hits(unit(beams).reshape(-1, 3))[0]
     return reach.reshape(beams.shape[:-1]) < np.linalg.norm(beams, axis=-1) - within_mm
 
 
-def faults_of_given(scene: Scene, origin: Floats, points: Floats) -> Integers:
+def faults_of_given(scene: Scene, view: View, points: Floats) -> Integers:
     """For targets and existing points."""
-    faults = _field_faults(scene, points - origin)
-    hidden = _hidden(scene, origin, points - origin, _GIVEN_WITHIN_MM)
+    faults = _field_faults(scene, points - view.origin)
+    hidden = _hidden(view, points - view.origin, _GIVEN_WITHIN_MM)
     hidden |= points[:, 2] < scene.floor_mm - _GIVEN_WITHIN_MM
     return np.where(faults, faults, hidden * Fault.OCCLUSION.value)
 
@@ -91,25 +99,25 @@ def _edge_beams(beams: Floats, normals: Floats, height_mm: float, radius_mm: flo
     return edges * np.clip(room / np.maximum(descent, 1e-9), 1e-6, 1)[..., None]
 
 
-def _overhang(scene: Scene, origin: Floats, seats: Seats) -> Flags:
+def _overhang(scene: Scene, view: View, seats: Seats) -> Flags:
     """Whether the surface ends, or bends away, within the clearance of each seat."""
     first = unit(np.cross(seats.normals, [1e-9, 2e-9, 1]))
     sides, radius_mm = np.array([first, np.cross(seats.normals, first)]), scene.rules.clearance_mm
-    beams = unit(seats.xyz_mm + radius_mm * np.r_[sides, -sides] - origin)
-    reach = first_hits(scene.triangles, origin, beams.reshape(-1, 3))[0].reshape(4, -1, 1)
-    heights = ((origin + np.minimum(reach, 1e12) * beams - seats.xyz_mm) * seats.normals).sum(2)
+    beams = unit(seats.xyz_mm + radius_mm * np.r_[sides, -sides] - view.origin)
+    reach = view.first_hits(beams.reshape(-1, 3))[0].reshape(4, -1, 1)
+    heights = ((view.origin + np.minimum(reach, 1e12) * beams - seats.xyz_mm) * seats.normals).sum(
+        2
+    )
     return (abs(heights) > radius_mm / 2 + _SEAT_WITHIN_MM).any(axis=0)
 
 
-def screen(
-    scene: Scene, origin: Floats, seats: Seats, taken: Floats
-) -> tuple[Candidates, Integers]:
+def screen(scene: Scene, view: View, seats: Seats, taken: Floats) -> tuple[Candidates, Integers]:
     """A point for every seat, and its Fault. `taken` are points to keep the spacing from."""
     rules = scene.rules
-    facing = (seats.normals * unit(origin - seats.xyz_mm)).sum(axis=1)
+    facing = (seats.normals * unit(view.origin - seats.xyz_mm)).sum(axis=1)
     normals = seats.normals * np.copysign(1, facing)[:, None]
     points = (seats.xyz_mm + rules.nest_offset_mm * normals).round(DECIMALS)
-    beams, barred = points - origin, np.zeros(len(points), bool)
+    beams, barred = points - view.origin, np.zeros(len(points), bool)
     for zone in rules.keep_out:
         for places in (points, seats.xyz_mm):
             barred |= ((places >= zone.min_mm) & (places <= zone.max_mm)).all(axis=1)
@@ -120,9 +128,9 @@ def screen(
     faults = np.where(faults, faults, _first_fault((Fault.KEEP_OUT, barred), (Fault.SPACING, near)))
 
     left = np.flatnonzero(faults == Fault.NONE)
-    sights = [beams[left], *([seats.xyz_mm[left] - origin] if rules.nest_offset_mm else [])]
+    sights = [beams[left], *([seats.xyz_mm[left] - view.origin] if rules.nest_offset_mm else [])]
     edges = _edge_beams(beams[left], normals[left], rules.nest_offset_mm, rules.clearance_mm)
-    hidden = _hidden(scene, origin, np.r_[sights, edges], _SEAT_WITHIN_MM)
+    hidden = _hidden(view, np.r_[sights, edges], _SEAT_WITHIN_MM)
     grazing = (abs(facing[left]) < _LEAST_GRAZING) & (seats.carrier[left] != FLOOR)
     faults[left] = _first_fault(
         (
@@ -132,7 +140,7 @@ def screen(
         (Fault.CLEARANCE, hidden[len(sights) :].any(axis=0) | grazing),
     )
     raised = np.flatnonzero((faults == Fault.NONE) & (seats.carrier != FLOOR))
-    faults[raised[_overhang(scene, origin, seats.only(raised))]] = Fault.CLEARANCE
+    faults[raised[_overhang(scene, view, seats.only(raised))]] = Fault.CLEARANCE
     return Candidates(points, seats.carrier), faults
 
 

@@ -14,11 +14,11 @@ from gaugelet_host.planner.seats import STEP
 
 _RIDGE = 1e-9  # of a mean point's terms: ranks layouts of fewer than three points
 _PROMISING, _OTHERS = 256, 128  # candidates in a shortlist: by their slope, and at random
-_KICKED_POINTS = (
-    280  # in all the kicks together: small layouts have more local optima, and get more
-)
+_KICKS = 1000  # divided by the square of the count: small layouts have more local optima
+_LEAST_KICKS = 4
+_LAST_PASS = 2000
 _MOST_PASSES = 8
-_REFINEMENTS = (STEP, STEP / 3, STEP / 9)  # radii, as shares of the range
+_REFINEMENTS = (STEP, STEP / 4)  # radii, as shares of the range
 _NEARBY = 48  # candidates about each point, in each refinement
 
 
@@ -49,10 +49,10 @@ class Pool:
             chosen[:] = np.where(local == EMPTY, EMPTY, among[local])
         return cost
 
-    def _promising(self, chosen: Integers) -> Integers:
+    def _promising(self, chosen: Integers, count: int) -> Integers:
         sums = self._base + self._terms[:, chosen].sum(axis=1)
         gains = descent(sums, self._weights)[1] @ self._terms
-        return gains.argpartition(-min(_PROMISING, len(gains)))[-_PROMISING:]
+        return gains.argpartition(-min(count, len(gains)))[-count:]
 
     def _packed(self, count: int) -> Integers:
         """Sweeping across the room fits more points in than choosing the best first."""
@@ -74,10 +74,10 @@ class Pool:
             if len(best := self._packed(count)) < count:
                 return best
             least = self.improve(best)
-        for _ in range(max(_KICKED_POINTS // count, 8)):
+        for _ in range(max(_KICKS // max(count, 4) ** 2, _LEAST_KICKS)):
             trial = random.permutation(best)
             others = random.integers(size, size=_OTHERS)
-            among = np.unique(np.r_[best, self._promising(best), others])
+            among = np.unique(np.r_[best, self._promising(best, _PROMISING), others])
             # A few points are forced elsewhere, and the rest adapt before these may return.
             for slot in range(-min(2, count), 0):
                 apart = np.linalg.norm(
@@ -86,7 +86,7 @@ class Pool:
                 trial[slot] = next(iter(others[apart.min(axis=1) >= self._spacing]), trial[slot])
             if (cost := self.improve(trial, among)) < least:
                 best, least = trial, cost
-        self.improve(best, passes=1)
+        self.improve(best, np.union1d(best, self._promising(best, _LAST_PASS)), passes=1)
         return best
 
 

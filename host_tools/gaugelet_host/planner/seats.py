@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gaugelet.records import Flags, Floats, Integers
-from gaugelet_host.planner.kernels.rays import first_hits
+from gaugelet_host.planner.kernels.rays import View
 from gaugelet_host.planner.meshes import area_vectors
 from gaugelet_host.planner.scene import Scene
 
@@ -66,21 +66,23 @@ def even_seats(scene: Scene) -> Seats:
     return joined(floor, _on_meshes(scene, samples[kept], drawn[kept]))
 
 
-def seats_along(scene: Scene, origin: Floats, beams: Floats, with_floor: bool = True) -> Seats:
+def seats_along(scene: Scene, view: View, beams: Floats, with_floor: bool = True) -> Seats:
     """Where these beams end, if that is on the floor or on something mountable."""
     beams = unit(beams)
-    reach, triangles = first_hits(scene.triangles, origin, beams)
+    reach, triangles = view.first_hits(beams)
     held = np.isfinite(reach) & scene.is_mountable(triangles)
     down = beams[np.isinf(reach) & (beams[:, 2] < -1e-6) & with_floor]
     return joined(
-        _on_floor(scene, origin[:2] + down[:, :2] * (scene.floor_mm - origin[2]) / down[:, 2:]),
-        _on_meshes(scene, origin + reach[held, None] * beams[held], triangles[held]),
+        _on_floor(
+            scene, view.origin[:2] + down[:, :2] * (scene.floor_mm - view.origin[2]) / down[:, 2:]
+        ),
+        _on_meshes(scene, view.origin + reach[held, None] * beams[held], triangles[held]),
     )
 
 
-def seats_about(scene: Scene, origin: Floats) -> Seats:
+def seats_about(scene: Scene, view: View) -> Seats:
     """Denser near the station, where a step changes more, whatever the size of the scene."""
-    reach, height = scene.rules.instrument, origin[2] - scene.floor_mm
+    reach, height = scene.rules.instrument, view.origin[2] - scene.floor_mm
     turns = np.arange(0, 2 * np.pi, STEP)
     radii = 1e3 * reach.range_m[1] * np.exp(-np.arange(STEP / 2, 9, STEP))
     radii = radii[(radii > height / 20) & (np.hypot(radii, height) > 1e3 * reach.range_m[0])]
@@ -90,5 +92,5 @@ def seats_about(scene: Scene, origin: Floats) -> Seats:
         np.arange(0, 2 * np.pi, STEP / 2), np.arange(low, high, STEP / 2)
     )
     beams = np.dstack([np.cos(azimuth), np.sin(azimuth), np.tan(elevation + 1e-4)]).reshape(-1, 3)
-    floor = _on_floor(scene, origin[:2] + rings.reshape(-1, 2))
-    return joined(floor, seats_along(scene, origin, beams, with_floor=False))
+    floor = _on_floor(scene, view.origin[:2] + rings.reshape(-1, 2))
+    return joined(floor, seats_along(scene, view, beams, with_floor=False))

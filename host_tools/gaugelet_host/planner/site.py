@@ -7,9 +7,11 @@ import numpy as np
 from gaugelet.errors import InputError
 from gaugelet.gauges.tracker.rigid import span_a_plane
 from gaugelet.records import Floats, Integers
+from gaugelet_host.planner.kernels.rays import View
 from gaugelet_host.planner.objective import Objective
 from gaugelet_host.planner.scene import Named, Scene, Station
 from gaugelet_host.planner.screening import (
+    CONSTRAINTS,
     Candidates,
     Fault,
     faults_of_given,
@@ -53,20 +55,25 @@ class Site:
     ) -> None:
         """New points keep their spacing from `taken`, which includes the `reusable` ones."""
         self.scene, self.station, self._taken = scene, station, taken
-        self.objective, origin = Objective(scene.rules, station), station.position_mm
-        evenly, own = (screen(scene, origin, s, taken) for s in (even, seats_about(scene, origin)))
+        self.objective = Objective(scene.rules, station)
+        self.view = view = View(scene.triangles, station.position_mm)
+        evenly, own = (screen(scene, view, s, taken) for s in (even, seats_about(scene, view)))
         self.even, self.candidates = usable(evenly), usable(evenly).then(usable(own))
-        self.ruled_out = tally(np.r_[evenly[1], own[1]])
-        seen = faults_of_given(scene, origin, reusable.xyz_mm) == Fault.NONE
+        self._faults = np.r_[evenly[1], own[1]]
+        self.ruled_out = tally(self._faults)
+        seen = faults_of_given(scene, view, reusable.xyz_mm) == Fault.NONE
         self.reusable = _some(reusable, np.flatnonzero(seen))
         self._pool: Pool | None = None
 
     def no_room(self, problem: str) -> NoRoomError:
-        left = len(self.candidates.xyz_mm)
+        """Blames the constraint that took the last places, as those were fit in all else."""
+        left, faults = len(self.candidates.xyz_mm), self._faults
         causes = [f"{count} are {words}" for words, count in self.ruled_out.items()]
+        if not left and len(faults):
+            problem += f", because of {CONSTRAINTS[Fault(faults.max())]}"
         return NoRoomError(
-            f"station {self.station.name!r} {problem}. Of {left + sum(self.ruled_out.values())} "
-            f"places on the floor and on mountable meshes, {', '.join([*causes, f'{left} remain'])}"
+            f"station {self.station.name!r} {problem}. Of {len(faults)} places on the floor and on "
+            f"mountable meshes, {', '.join([*causes, f'{left} remain'])}"
         )
 
     def best_layout(self, count: int) -> Layout:
@@ -86,9 +93,8 @@ class Site:
         return Pool(self.objective, points, self.reusable.xyz_mm, self.scene.rules.min_spacing_mm)
 
     def _towards(self, beams: Floats) -> Candidates:
-        origin = self.station.position_mm
         return usable(
-            screen(self.scene, origin, seats_along(self.scene, origin, beams), self._taken)
+            screen(self.scene, self.view, seats_along(self.scene, self.view, beams), self._taken)
         )
 
     def _new_points(self, count: int, random: np.random.Generator) -> tuple[Candidates, Floats]:

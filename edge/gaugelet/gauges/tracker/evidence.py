@@ -39,6 +39,11 @@ class Explanations(NamedTuple):
     scatter_mm: Floats  # the likeliest τ
     steps: Floats  # of the seven parameters, from where the model was linearized
 
+    def of(self, sound: Flags) -> "Explanations | None":
+        same = (self.sound == sound).all(axis=1)
+        columns = self.log_evidence[same], self.scatter_mm[same], self.steps[same]
+        return Explanations(sound[None], *columns) if same.any() else None
+
     def probabilities(self) -> Floats:
         return np.exp(self.log_evidence - self.total())
 
@@ -103,10 +108,12 @@ class Misfit:
             seen.update(fresh)
             trials = trials[list(fresh.values())]
             trials = trials[trials.sum(axis=1) >= majority(count)]
-            if not len(trials):
+            if not len(trials := trials[span_a_plane(self._levers, trials, noise_mm)]):
                 break
-            found.append(self.weigh(trials[span_a_plane(self._levers, trials, noise_mm)]))
+            found.append(self.weigh(trials))
             joined = Explanations(*map(np.concatenate, zip(*found, strict=True)))
             best = joined.sound[joined.log_evidence.max(axis=1).argmax()]
+            if best.all():  # whose neighbours were in the first round
+                break
             trials = best ^ np.eye(count, dtype=bool)
         return joined

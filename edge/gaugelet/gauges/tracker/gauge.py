@@ -86,6 +86,8 @@ class TrackerGauge:
         reasons = np.zeros(len(rows), np.uint8)
         for flags, reason in ((after_gap, Reason.FRAMES_LOST), (warned, Reason.INSTRUMENT_WARNING)):
             if flags is not None:
+                if np.shape(flags) != reasons.shape:
+                    raise InputError(f"there are {np.size(flags)} flags for {len(rows)} points")
                 reasons[np.asarray(flags, bool)] = reason
         known, start = self.references, 0
         search = known.xyz_mm, known.distances, float(self.settings.recognize_within_mm)
@@ -111,6 +113,7 @@ class TrackerGauge:
         means = np.zeros((len(numbers), 3))
         np.add.at(means, which, points[named] / repeats[which, None])
         self._points += len(rows)
+        self._setup, self._trail[:] = Setup(self.references.xyz_mm, self.settings), np.nan
         self._note(self._setup.orient(numbers, means), self._points)
         self._locate(points, np.zeros(len(rows), np.uint8), rows, slice(None))
         self._mark_references(rows, named, 1 / repeats[which])

@@ -18,6 +18,7 @@ from gaugelet.records.tracker import FARTHEST_MM
 MOST_REFERENCES = 1000
 TRAIL = 10  # the last distinct points, kept to be matched by their distances
 _MOST_TRIALS = 20_000_000
+_FOR_LENGTHS = 0.4  # of the radius of recognition, which also allows for drift
 _PATTERN = 4  # points; three would too often match by chance
 
 
@@ -73,7 +74,7 @@ class References:
 
     def match(self, trail: Floats, within_mm: float) -> Integers:
         """Which references the first points of `trail` are, if their distances leave no doubt."""
-        apart = np.linalg.norm(trail[:, None] - trail, axis=2)
+        apart, within_mm = np.linalg.norm(trail[:, None] - trail, axis=2), _FOR_LENGTHS * within_mm
         chains = np.argwhere(abs(self._apart - apart[0, 1]) < within_mm)
         for count in range(2, len(trail)):
             if len(chains) * len(self.names) > _MOST_TRIALS:
@@ -140,6 +141,6 @@ def next_sighting(
             for place in range(TRAIL - 1 if moved_on else 0, 0, -1):
                 trail[place, axis] = trail[place - 1, axis]
             trail[0, axis] = point[axis]
-        if _could_be_references(trail[:pattern], distances, within_mm):
+        if _could_be_references(trail[:pattern], distances, _FOR_LENGTHS * within_mm):
             return i
     return len(rows)

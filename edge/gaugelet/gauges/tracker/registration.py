@@ -16,6 +16,7 @@ from gaugelet.records import FIRST_INVALID_REASON, Flags, Floats, Reason
 
 _SURELY_MOVED = 0.8  # the probability from which a reference is named and left out
 _MIRRORED_LOG_ODDS = 15.0  # out of reach of noise on references in one plane
+_MOST_SCALE = 0.06  # more is another unit, not a temperature
 _SCATTER_NOISES = 4  # more scatter than this is reported
 _MISMATCH_NOISES, _MISMATCH_SHARE = 10, 2e-3  # more than both, of the noise and the field's radius
 
@@ -87,14 +88,14 @@ class _Fit:
 
     def __init__(self, measured: Floats, reference: Floats, settings: TrackerSettings) -> None:
         self.settings, self.count = settings, len(measured)
-        self.measured, self.centre = measured, np.median(reference, axis=0)
+        self.measured, self.centre = measured, np.sort(reference, axis=0)[len(reference) // 2]
         self.reference = reference - self.centre
         self.own_noise = covariances(settings.errors, measured)
         self.reference_noise = (settings.reference_error_um / 1e3) ** 2 * np.eye(3)
         if settings.reference_is_station:
             self.reference_noise = self.reference_noise + covariances(settings.errors, reference)
         squares = (self.own_noise + self.reference_noise).trace(axis1=1, axis2=2)
-        self.noise_mm = math.sqrt(np.median(squares) / 3)
+        self.noise_mm = math.sqrt(np.sort(squares)[len(squares) // 2] / 3)
         self.rotation: Floats = np.eye(3)
         self.position: Floats = np.zeros(3)
         self.scale = settings.known_scale
@@ -144,7 +145,10 @@ class _Fit:
         explanations = misfit.explain(self.noise_mm)
         chances = explanations.probabilities()
         used = chances.sum(axis=1) @ ~explanations.sound < _SURELY_MOVED
-        chosen, variant = misfit.weigh(used[None]), int(self.settings.fit_scale)
+        chosen, variant = (
+            explanations.of(used) or misfit.weigh(used[None]),
+            int(self.settings.fit_scale),
+        )
         scatter_mm, free_scale = chosen.scatter_mm[0, variant], 1 + chosen.steps[0, 1, 6]
         # Each other explanation widens the uncertainty by its distance, times its probability.
         others = (explanations.steps - chosen.steps[0, variant]).reshape(-1, 7)
@@ -169,7 +173,7 @@ class _Fit:
         return not scatter_mm <= max(_MISMATCH_NOISES * self.noise_mm, _MISMATCH_SHARE * radius)
 
     def judged(self, found: Registration, scatter_mm: float) -> Registration:
-        if self.mismatched(found.used, scatter_mm):
+        if self.mismatched(found.used, scatter_mm) or not abs(found.scale - 1) < _MOST_SCALE:
             return failed(Reason.REFERENCES_DO_NOT_MATCH, self.count)
         if scatter_mm > _SCATTER_NOISES * self.noise_mm:
             return replace(found, reason=Reason.REFERENCES_DISAGREE)

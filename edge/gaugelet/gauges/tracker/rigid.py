@@ -5,6 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
+from gaugelet.kernels.jit import kernel
+from gaugelet.kernels.scratch import scratch
+from gaugelet.kernels.small_algebra import higher
 from gaugelet.records import Flags, Floats, Integers
 
 _THINNEST = 1e-3  # width over length, below which points count as a line
@@ -21,14 +24,33 @@ def fit_rigid(measured: Floats, reference: Floats) -> tuple[Floats, Floats]:
     return rotation, (there - here @ rotation.mT)[..., 0, :]
 
 
+@kernel
+def _fill_spans(points: Floats, subsets: Flags, least_mm2: float, spans: Flags) -> None:
+    sums, offset = scratch((4, 4), np.float64), scratch(4, np.float64)
+    for row in range(len(subsets)):
+        sums[:], offset[3] = 0.0, 1.0
+        for i in range(len(points)):
+            for a in range(3):
+                offset[a] = points[i, a] - points[0, a]
+            for a in range(4 * subsets[row, i]):
+                for b in range(a, 4):
+                    sums[a, b] += offset[a] * offset[b]
+        for a in range(3):
+            for b in range(a, 3):
+                sums[a, b] = (sums[a, b] - sums[a, 3] * sums[b, 3] / sums[3, 3]) / sums[3, 3]
+        # Near a line, the principal minors sum to the variance along it times that across it.
+        along, minors = sums[0, 0] + sums[1, 1] + sums[2, 2], 0.0
+        for a in range(2):
+            for b in range(a + 1, 3):
+                minors += sums[a, a] * sums[b, b] - sums[a, b] ** 2
+        spans[row] = along > least_mm2 and minors > along * higher(_THINNEST**2 * along, least_mm2)
+
+
 def span_a_plane(points: Floats, subsets: Flags, noise_mm: float) -> Flags:
     """For each row of `subsets`, whether those points are clearly not in one line."""
-    centred = points - points.mean(axis=0)
-    shares = subsets / np.maximum(subsets.sum(axis=1, keepdims=True), 1)
-    means = shares @ centred
-    squares = shares @ (centred[:, :, None] * centred[:, None]).reshape(-1, 9)
-    spreads = np.linalg.eigvalsh(squares.reshape(-1, 3, 3) - means[:, :, None] * means[:, None])
-    return spreads[:, 1] > np.maximum(_THINNEST**2 * spreads[:, 2], (_NOISES_WIDE * noise_mm) ** 2)
+    spans, least_mm2 = np.empty(len(subsets), bool), max(_NOISES_WIDE * noise_mm, 1e-3) ** 2
+    _fill_spans(np.ascontiguousarray(points), subsets, least_mm2, spans)
+    return spans
 
 
 def majority(count: int) -> int:

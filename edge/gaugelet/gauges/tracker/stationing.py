@@ -4,10 +4,9 @@ import math
 from enum import IntEnum
 
 import numpy as np
-from msgspec import structs
 
 from gaugelet.gauges.tracker.noise import covariances
-from gaugelet.gauges.tracker.registration import Registration, register
+from gaugelet.gauges.tracker.registration import Registration, failed, register
 from gaugelet.gauges.tracker.settings import RAD_PER_ARCSEC, TrackerSettings
 from gaugelet.records import Flags, Floats, Integers, Reason
 
@@ -54,9 +53,11 @@ class Setup:
         self.shots = np.full((4, *references.shape), np.nan)
         self._fitted, self._checks, self._doubts, self._earlier = self.shots
         self.drift = np.full(4, np.nan)  # as last found
-        self.refit()
+        self._before = failed(Reason.NOT_ORIENTED)
+        self._take(self._before)
 
     def refit(self) -> None:
+        """After `shots` were restored."""
         self._before = self._register(self._earlier)
         self._take(self._register(self._fitted))
 
@@ -79,8 +80,8 @@ class Setup:
         """Begin a new set-up with these shots, one of each reference."""
         self._earlier[:] = self._fitted if self.registration.valid else np.nan
         self.shots[:3] = self.drift[:] = np.nan
-        self._fitted[numbers] = points
-        self.refit()
+        self._fitted[numbers], self._before = points, self.registration
+        self._take(self._register(self._fitted))
         return Change.STATION_MOVED if self._before.valid else Change.ORIENTED
 
     def could_orient(self, numbers: Integers, points: Floats) -> bool:
@@ -90,7 +91,7 @@ class Setup:
     def sight(self, number: int, point: Floats) -> Change:
         if not self.registration.valid:
             self._fitted[number] = point
-            self.refit()
+            self._take(self._register(self._fitted))
             return Change.ORIENTED
         if self._agree(point, self._fitted[number]):
             return self._check(number, point)
@@ -152,9 +153,7 @@ class Setup:
             shots = self._with_doubts()
             change = self._accept(shots, self._register(shots))
         checked = np.flatnonzero(_known(self._checks))
-        play_um = max(self._settings.reference_error_um, 1e3 * self.registration.scatter_mm)
-        settings = structs.replace(self._between_rounds, reference_error_um=min(2 * play_um, 1e6))
-        moved = register(self._checks[checked], self._fitted[checked], settings)
+        moved = register(self._checks[checked], self._fitted[checked], self._between_rounds)
         if not moved.valid:
             return change
         turn = (moved.rotation - moved.rotation.T)[[2, 0, 1], [1, 2, 0]] / 2

@@ -11,11 +11,13 @@ import numpy as np
 
 from gaugelet.kernels.jit import kernel
 from gaugelet.kernels.small_algebra import Triple, cross, dot, higher, lower
-from gaugelet.records import Floats, Integers
+from gaugelet.records import Floats, Integers, Rows
 
 _SIDE = 104  # cells; all six faces then fit 16 bits, which NumPy sorts by radix
 _AT_THE_ORIGIN_MM = 0.1  # a surface that the station stands on hides nothing
 _ROUNDING = 1e-14  # edges are widened by this much, so that no beam slips between two triangles
+# The cells of one face that a triangle covers.
+_PATCH = np.dtype([("triangle", "i4"), ("first", "u2"), ("rows", "u1"), ("width", "u1")])
 
 
 @kernel
@@ -53,51 +55,94 @@ def _covered(a: Triple, b: Triple, c: Triple, axis: int) -> tuple[int, int]:
 
 
 @kernel
-def _corner(triangle: Floats, corner: int, origin: Triple) -> Triple:
-    at = triangle[corner]
-    return at[0] - origin[0], at[1] - origin[1], at[2] - origin[2]
+def _minus(a: Triple, b: Triple) -> Triple:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
 @kernel
-def _cast(
-    triangles: Floats, origin: Triple, beams: Floats, starts: Integers, reach: Floats, met: Integers
-) -> None:
+def _corners(triangle: Floats, origin: Triple) -> tuple[Triple, Triple, Triple]:
+    return (
+        _minus((triangle[0, 0], triangle[0, 1], triangle[0, 2]), origin),
+        _minus((triangle[1, 0], triangle[1, 1], triangle[1, 2]), origin),
+        _minus((triangle[2, 0], triangle[2, 1], triangle[2, 2]), origin),
+    )
+
+
+@kernel
+def _fill_patches(triangles: Floats, origin: Triple, patches: Rows) -> int:
+    """Returns their number, which may be more than there was room for."""
+    count = 0
     for number in range(len(triangles)):
-        triangle = triangles[number]
-        a, b = _corner(triangle, 0, origin), _corner(triangle, 1, origin)
-        c = _corner(triangle, 2, origin)
-        if dot(a, cross(b, c)) < 0:
-            b, c = c, b
-        # A beam passes through if it is on the inner side of the planes through the three edges.
-        first, second, third = cross(b, c), cross(c, a), cross(a, b)
-        normal = cross(
-            (b[0] - a[0], b[1] - a[1], b[2] - a[2]), (c[0] - a[0], c[1] - a[1], c[2] - a[2])
-        )
-        height, slack = dot(a, normal), _ROUNDING * (dot(a, a) + dot(b, b) + dot(c, c))
+        a, b, c = _corners(triangles[number], origin)
         for face in range(6):
             p, q, r = _facing(a, face), _facing(b, face), _facing(c, face)
             if higher(p[2], higher(q[2], r[2])) <= 0:
                 continue
             (top, bottom), (left, right) = _covered(p, q, r, 0), _covered(p, q, r, 1)
-            if right < left:
-                continue
-            for row in range(face * _SIDE + top, face * _SIDE + bottom + 1):
-                for i in range(starts[row * _SIDE + left], starts[row * _SIDE + right + 1]):
-                    beam = beams[i, 0], beams[i, 1], beams[i, 2]
-                    inside = lower(dot(beam, first), lower(dot(beam, second), dot(beam, third)))
-                    if inside >= -slack and dot(beam, normal) > 100 * slack:
-                        distance = height / dot(beam, normal)
-                        if _AT_THE_ORIGIN_MM < distance < reach[i]:
-                            reach[i], met[i] = distance, number
+            if top <= bottom and left <= right:
+                patch = patches[min(count, len(patches) - 1)]
+                patch["triangle"], patch["first"] = number, (face * _SIDE + top) * _SIDE + left
+                patch["rows"], patch["width"] = bottom + 1 - top, right + 1 - left
+                count += 1
+    return count
 
 
-def first_hits(triangles: Floats, origin: Floats, beams: Floats) -> tuple[Floats, Integers]:
-    """For unit vectors, the distance (infinite for none) and the triangle's number."""
-    cells = np.zeros(len(beams), np.uint16)
-    _fill_cells(np.ascontiguousarray(beams), cells)
-    order = cells.argsort(kind="stable")
-    starts = np.r_[0, np.bincount(cells, minlength=6 * _SIDE**2).cumsum()]
-    reach, met = np.full(len(beams), math.inf), np.zeros(len(beams), np.int64)
-    _cast(triangles, (origin[0], origin[1], origin[2]), beams[order], starts, reach, met)
-    reach[order], met[order] = reach.copy(), met.copy()
-    return reach, met
+@kernel
+def _meet(
+    triangle: Floats, origin: Triple, beams: Floats, number: int, reach: Floats, met: Integers
+) -> None:
+    a, b, c = _corners(triangle, origin)
+    if dot(a, cross(b, c)) < 0:
+        b, c = c, b
+    # A beam passes through if it is on the inner side of the planes through the three edges.
+    first, second, third = cross(b, c), cross(c, a), cross(a, b)
+    normal = cross(_minus(b, a), _minus(c, a))
+    height, slack = dot(a, normal), _ROUNDING * (dot(a, a) + dot(b, b) + dot(c, c))
+    for i in range(len(beams)):
+        beam = beams[i, 0], beams[i, 1], beams[i, 2]
+        inside = lower(dot(beam, first), lower(dot(beam, second), dot(beam, third)))
+        if inside >= -slack and dot(beam, normal) > 100 * slack:
+            distance = height / dot(beam, normal)
+            if _AT_THE_ORIGIN_MM < distance < reach[i]:
+                reach[i], met[i] = distance, number
+
+
+@kernel
+def _cast(
+    triangles: Floats,
+    origin: Triple,
+    patches: Rows,
+    beams: Floats,
+    starts: Integers,
+    reach: Floats,
+    met: Integers,
+) -> None:
+    for i in range(len(patches)):
+        patch = patches[i]
+        for row in range(patch["rows"]):
+            cell, number = patch["first"] + row * _SIDE, patch["triangle"]
+            low, high = starts[cell], starts[cell + patch["width"]]
+            if low < high:
+                _meet(triangles[number], origin, beams[low:high], number, reach[low:], met[low:])
+
+
+class View:
+    """The triangles as seen from one place."""
+
+    def __init__(self, triangles: Floats, origin: Floats) -> None:
+        self.origin, self._triangles, self._at = origin, triangles, tuple(origin.tolist())
+        patches = np.empty(len(triangles) * 9 // 8 + 1000, _PATCH)
+        while (count := _fill_patches(triangles, self._at, patches)) > len(patches):
+            patches = np.empty(count, _PATCH)
+        self._patches = patches[:count]
+
+    def first_hits(self, beams: Floats) -> tuple[Floats, Integers]:
+        """For unit vectors, the distance (infinite for none) and the triangle's number."""
+        cells = np.zeros(len(beams), np.uint16)
+        _fill_cells(np.ascontiguousarray(beams), cells)
+        order = cells.argsort(kind="stable")
+        starts = np.r_[0, np.bincount(cells, minlength=6 * _SIDE**2).cumsum()]
+        reach, met = np.full(len(beams), math.inf), np.zeros(len(beams), np.int64)
+        _cast(self._triangles, self._at, self._patches, beams[order], starts, reach, met)
+        reach[order], met[order] = reach.copy(), met.copy()
+        return reach, met
