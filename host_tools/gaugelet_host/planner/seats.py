@@ -68,15 +68,14 @@ def even_seats(scene: Scene) -> Seats:
 
 def seats_along(scene: Scene, view: View, beams: Floats, with_floor: bool = True) -> Seats:
     """Where these beams end, if that is on the floor or on something mountable."""
-    beams = unit(beams)
+    beams, origin = unit(beams), view.origin
     reach, triangles = view.first_hits(beams)
     held = np.isfinite(reach) & scene.is_mountable(triangles)
-    down = beams[np.isinf(reach) & (beams[:, 2] < -1e-6) & with_floor]
+    to_floor = (scene.floor_mm - origin[2]) / np.minimum(beams[:, 2], -1e-9)
+    down = ~held & (beams[:, 2] < 0) & (reach > to_floor - 0.1) & with_floor  # a mesh may lie on it
     return joined(
-        _on_floor(
-            scene, view.origin[:2] + down[:, :2] * (scene.floor_mm - view.origin[2]) / down[:, 2:]
-        ),
-        _on_meshes(scene, view.origin + reach[held, None] * beams[held], triangles[held]),
+        _on_floor(scene, origin[:2] + to_floor[down, None] * beams[down, :2]),
+        _on_meshes(scene, origin + reach[held, None] * beams[held], triangles[held]),
     )
 
 
