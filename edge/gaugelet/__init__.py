@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from gaugelet.gauges.attitude.recordings import measure_attitude
     from gaugelet.gauges.bar.gauge import BarGauge, measure_bar
     from gaugelet.gauges.bar.settings import BarSettings, BarTolerance
+    from gaugelet.gauges.tracker.gauge import TrackerGauge, measure_tracker
+    from gaugelet.gauges.tracker.settings import Instrument, TrackerSettings
     from gaugelet.kernels.fits import fit_circle, fit_ellipse
     from gaugelet.kernels.interpolation import interpolate
     from gaugelet.kernels.outliers import HampelStream, hampel, moving_mean_outliers
@@ -25,8 +27,11 @@ __all__ = [
     "BarTolerance",
     "HampelStream",
     "InputError",
+    "Instrument",
     "Reason",
     "Status",
+    "TrackerGauge",
+    "TrackerSettings",
     "Verdict",
     "fit_circle",
     "fit_ellipse",
@@ -36,6 +41,7 @@ __all__ = [
     "measure_arm",
     "measure_attitude",
     "measure_bar",
+    "measure_tracker",
     "moving_mean_outliers",
     "probe_circle",
     "probe_distance",
@@ -53,6 +59,8 @@ _NAMES_BY_MODULE = {
     "gauges.attitude.recordings": ["measure_attitude"],
     "gauges.bar.gauge": ["BarGauge", "measure_bar"],
     "gauges.bar.settings": ["BarSettings", "BarTolerance"],
+    "gauges.tracker.gauge": ["TrackerGauge", "measure_tracker"],
+    "gauges.tracker.settings": ["Instrument", "TrackerSettings"],
     "kernels.fits": ["fit_circle", "fit_ellipse"],
     "kernels.interpolation": ["interpolate"],
     "kernels.outliers": ["HampelStream", "hampel", "moving_mean_outliers"],

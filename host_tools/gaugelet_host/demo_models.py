@@ -1,10 +1,13 @@
 """`make models`: train the demos' models on the simulator, with the commands that users run."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gaugelet.cli.main import main
+from gaugelet_host.planner import supplied
 from gaugelet_sim.arm.board import write_board
 from gaugelet_sim.arm.rig import Rig
 
@@ -20,17 +23,21 @@ def _attitude(folder: Path) -> list[str]:
     return [f"--{name}={folder / name}.csv" for name in ("imu", "vision", "truth")]
 
 
-# Each writes a gauge's training data into a folder, and gives the options of `train` for them.
-_TRAINING = {"arm": _arm, "attitude": _attitude}
+def _trained(gauge: str, write_data: Callable[[Path], list[str]], models: Path) -> int:
+    """`write_data` fills a folder, and gives the options of `train` for it."""
+    with TemporaryDirectory() as folder:
+        return main(["train", gauge, *write_data(Path(folder)), f"--out={models / gauge}"])
+
+
+_BUILDERS: dict[str, Callable[[Path], int]] = {
+    "arm": partial(_trained, "arm", _arm),
+    "attitude": partial(_trained, "attitude", _attitude),
+    "tracker": supplied.rebuild,
+}
 
 
 def rebuild(models: Path, gauges: list[str]) -> int:
-    for gauge in gauges or _TRAINING:
-        with TemporaryDirectory() as folder:
-            options = _TRAINING[gauge](Path(folder))
-            if status := main(["train", gauge, *options, f"--out={models / gauge}"]):
-                return status
-    return 0
+    return max(_BUILDERS[gauge](models) for gauge in gauges or _BUILDERS)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from gaugelet.cli.options import deferred
 from gaugelet.errors import InputError
 
-_LIBRARIES = ("scipy", "jax", "optax")
+_LIBRARIES = ("scipy", "jax", "optax", "trimesh")
 
 
 def on_a_host(module: str, job: str) -> Callable[[argparse.Namespace], int]:

@@ -22,6 +22,7 @@ from gaugelet_sim.arm.board import hole_board
 from gaugelet_sim.arm.rig import Rig
 from gaugelet_sim.bar.optics import Profiler
 from gaugelet_sim.bar.shapes import Bar
+from tests.gauges.tracker.contract_case import tracker_case
 from tests.support.arms import tips_of
 from tests.support.attitudes import errors_deg, waved
 from tests.support.bars import as_block, mastered_ring, scanned
@@ -97,6 +98,7 @@ CASES = {
     "bar, paper": lambda: bar_case(method="paper"),
     "arm": arm_case,
     "attitude": attitude_case,
+    "tracker": lambda: Case(**tracker_case()),
 }
 
 

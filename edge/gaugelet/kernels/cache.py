@@ -72,6 +72,10 @@ class KernelCache:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = function.__name__
         self._identity = f"{function.__module__}.{function.__qualname__}"
+        if not (folder := Path(function.__code__.co_filename).parent).is_relative_to(_PACKAGE):
+            # A host tool's kernel, which may call ours and those in its own folder.
+            sources = b"".join(source.read_bytes() for source in sorted(folder.glob("*.py")))
+            self._identity += hashlib.sha256(sources).hexdigest()
 
     @property
     def cache_path(self) -> Path | None:

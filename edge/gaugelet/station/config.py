@@ -52,16 +52,16 @@ def _refuse_other(value: Any, choices: list[Any], place: str) -> None:
         raise InputError(f"{place[:-1]} cannot be {value!r}; {hint}")
 
 
-def _converted(table: Any, kind: Any, place: str) -> Any:
+def converted(table: Any, kind: Any, place: str = "") -> Any:
     """msgspec's conversion, a table at a time, so that a message can name the table and the key."""
     if typing.get_origin(kind) in (typing.Union, UnionType):
         kind = _chosen(table, kind, place)
     bare = typing.get_args(kind)[0] if typing.get_origin(kind) is Annotated else kind
     origin, inner = typing.get_origin(bare), typing.get_args(bare)
     if origin is dict and isinstance(table, dict):
-        return {key: _converted(value, inner[1], f"{place}{key}.") for key, value in table.items()}
+        return {key: converted(value, inner[1], f"{place}{key}.") for key, value in table.items()}
     if origin is list and isinstance(table, list):
-        table = [_converted(item, inner[0], f"{place}{i}.") for i, item in enumerate(table, 1)]
+        table = [converted(item, inner[0], f"{place}{i}.") for i, item in enumerate(table, 1)]
     if origin is Literal:
         _refuse_other(table, list(inner), place)
     if isinstance(kind, type) and issubclass(kind, Struct) and isinstance(table, dict):
@@ -69,7 +69,7 @@ def _converted(table: Any, kind: Any, place: str) -> Any:
         for key in table.keys() - fields.keys():
             raise InputError(f"unknown key {place}{key}; {suggestion(key, fields)}")
         table = {
-            key: _converted(value, fields[key], f"{place}{key}.") for key, value in table.items()
+            key: converted(value, fields[key], f"{place}{key}.") for key, value in table.items()
         }
     try:
         return msgspec.convert(table, kind)
@@ -101,10 +101,10 @@ def load_station(path: Path) -> StationFile:
                 f"it has format version {version}, and this gaugelet reads up to {FORMAT_VERSION}: "
                 "upgrade gaugelet"
             )
-        outline: _Outline = _converted(table, _Outline, "")
+        outline: _Outline = converted(table, _Outline, "")
         station = StationFile(
-            sensors=_converted(outline.sensors, dict[str, AnySensor], "sensors."),
-            gauges=_converted(outline.gauges, dict[str, AnyGauge], "gauges."),
+            sensors=converted(outline.sensors, dict[str, AnySensor], "sensors."),
+            gauges=converted(outline.gauges, dict[str, AnyGauge], "gauges."),
         )
         _check_wiring(station)
     except UnicodeDecodeError:

@@ -19,6 +19,7 @@ from gaugelet.sensors.witmotion import WitMotionSettings
 from gaugelet.sensors.xsens import XsensSettings
 from gaugelet.station.attitude_settings import AttitudeStation
 from gaugelet.station.live import LiveGauge, SensorNames, Sensors, wired
+from gaugelet.station.tracker_settings import TrackerSensor, TrackerStation
 
 
 class BarStation(BarSettings, frozen=True, kw_only=True):
@@ -89,5 +90,6 @@ AnySensor = (
     | VectorNavSettings
     | WitMotionSettings
     | CameraSettings
+    | TrackerSensor
 )
-AnyGauge = BarStation | ArmStation | AttitudeStation
+AnyGauge = BarStation | ArmStation | AttitudeStation | TrackerStation

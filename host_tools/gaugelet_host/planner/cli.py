@@ -2,13 +2,11 @@
 
 import argparse
 from collections.abc import Callable
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 from gaugelet.cli.measure_tracker_options import add_instrument_options
 from gaugelet.cli.options import add_reading_options, positive
-from gaugelet.errors import InputError
+from gaugelet_host.extras import on_a_host
 
 
 def _whole(least: int, most: int) -> Callable[[str], int]:
@@ -20,15 +18,6 @@ def _whole(least: int, most: int) -> Callable[[str], int]:
         return int(text)
 
     return parse
-
-
-def _runner(module: str) -> Callable[[argparse.Namespace], int]:
-    def run(options: argparse.Namespace) -> int:
-        if not all(map(find_spec, ("scipy", "trimesh"))):
-            raise InputError('the planner needs the host tools: pip install ".[host]"')
-        return import_module(f"gaugelet_host.planner.{module}").run(options)
-
-    return run
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     paper.add_argument("--model", type=Path, help="from `gaugelet train tracker`")
     paper.add_argument("--population", type=_whole(10, 1_000_000), metavar="N", help="(50000)")
     paper.add_argument("--generations", type=_whole(1, 10_000), metavar="N", help="(100)")
-    parser.set_defaults(run=_runner("command"))
+    parser.set_defaults(run=on_a_host("gaugelet_host.planner.command", "planning"))
 
 
 def configure_training(parser: argparse.ArgumentParser) -> None:
@@ -67,4 +56,4 @@ def configure_training(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--epochs", type=_whole(1, 100_000), default=500, metavar="N", help="(500)")
     parser.add_argument("--seed", type=_whole(0, 2**31), default=0)
     add_instrument_options(parser)
-    parser.set_defaults(run=_runner("paper.train"))
+    parser.set_defaults(run=on_a_host("gaugelet_host.planner.paper.train", "training surrogates"))

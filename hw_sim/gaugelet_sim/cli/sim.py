@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from gaugelet.cli.options import add_reading_options, deferred, positive
+from gaugelet_sim.cli import sim_tracker
 
 FAULTS = ["dropouts", "clutter", "supports", "lost-frames"]
 ARM_FAULTS = ["lost-frames", "noise", "bursts", "unplugged", "encoder-error", "reboot", "no-fix"]
@@ -120,6 +121,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         part.add_argument(f"--{name}", type=kind, default=default, help=f"{meaning} ({default})")
     _add_port_options(bar)
     bar.set_defaults(run=deferred("gaugelet_sim.cli.sim_bar", "simulate"))
+
+    tracker = sources.add_parser("tracker", help="a laser tracker or total station on its rounds")
+    sim_tracker.configure(tracker)
+    _add_fault_options(tracker, sim_tracker.FAULTS)
 
     play = sources.add_parser(
         "play",
