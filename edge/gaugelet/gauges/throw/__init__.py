@@ -1,0 +1,1 @@
+"""The throw gauge: where a flying object will be."""

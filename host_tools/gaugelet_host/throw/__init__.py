@@ -1,0 +1,1 @@
+"""Learning a throw model from recorded flights."""

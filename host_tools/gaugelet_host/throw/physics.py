@@ -1,0 +1,88 @@
+"""The flight filter's parameters from training throws."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+from scipy.optimize import minimize
+
+from gaugelet.gauges.throw.parameters import Noise, ThrowParameters
+from gaugelet.records import Floats
+from gaugelet_host.throw.bounces import between_bounces, fit_floor
+from gaugelet_host.throw.forces import arcs_of, fit_forces
+from gaugelet_host.throw.launch import fit_launch
+from gaugelet_host.throw.recordings import Followed, Throw, follow, misses, scored
+
+_MOST_SAMPLES = 5000  # that the noise is fitted on
+# Position, push, its walk, and the velocity's walk. No forces are known better than the least.
+_LEAST, _MOST = np.array([2e-5, 0.03, 0.01, 0.002]), np.array([0.2, 20.0, 100.0, 5.0])
+_CLEAR_GAIN = 4.0  # in log-likelihood, before flights count as rougher than the least
+
+
+def _some(throws: Sequence[Throw]) -> Sequence[Throw]:
+    return throws[:: -(-sum(len(throw.t_s) for throw in throws) // _MOST_SAMPLES)]
+
+
+def _least(cost: Callable[[Floats], float], first: Floats, least: Floats) -> Floats:
+    """Over the logs of a noise's four figures."""
+    first = np.log(np.clip(first, least, _MOST / 3))
+    options = {"initial_simplex": [first, *(first + np.eye(4))], "xatol": 0.1, "fatol": 0.3}
+    bounds = np.log([least, _MOST]).T
+    result = minimize(cost, first, method="Nelder-Mead", bounds=bounds, options=options)
+    return result.x
+
+
+def _fit_noise(throws: Sequence[Throw], parameters: ThrowParameters) -> Noise:
+    """By maximum likelihood if the forces explain the flights, or else for the best predictions:
+    a filter that is best at the next sample follows every wobble."""
+
+    def followed(logs: Floats) -> Followed:
+        return follow(throws, replace(parameters, noise=Noise(*np.exp(logs).tolist())))
+
+    def surprise(logs: Floats) -> float:
+        estimates = followed(logs).estimates
+        return -np.log(estimates["used"] * estimates["likelihood"] + 1e-3).sum()
+
+    def error(logs: Floats) -> float:
+        square, variance = scored(found := followed(logs), misses(found, throws, lead_s))
+        return 300 * (np.log(square) + 0.05 * np.log(square / variance) ** 2)
+
+    third = np.concatenate([np.diff(throw.xyz_m, 3, axis=0) for throw in throws])
+    jitter_m = 1.48 * np.median(abs(third)) / np.sqrt(20)
+    rough = _least(surprise, np.array([jitter_m, 0.5, 0.5, 0.05]), _LEAST)
+    calm = np.array([rough[0], *np.log(_LEAST[1:])])
+    if surprise(calm) < surprise(rough) + _CLEAR_GAIN:
+        # Student's t fits Gaussian noise with a scale about 4% short.
+        return Noise(*(np.exp(calm) * [1.04, 1, 1, 1]).tolist())
+    lead_s, least = parameters.horizon_s, np.array([min(np.exp(rough[0]), 0.05), *_LEAST[1:]])
+    firsts = np.exp(rough), np.array([0.003, 0.5, 0.5, 0.03])
+    best = min((_least(error, first, least) for first in firsts), key=error)
+    return Noise(*np.exp(best).tolist())
+
+
+def is_calm(noise: Noise) -> bool:
+    """Whether the forces left nothing to learn."""
+    return noise.push_m_s2 < 1.01 * _LEAST[1] and noise.velocity_walk < 1.01 * _LEAST[3]
+
+
+def _with_flight_test(throws: Sequence[Throw], parameters: ThrowParameters) -> ThrowParameters:
+    """The shortest window over which a wobbling object's acceleration is nearly steady."""
+    slacks = {}
+    for window_s in (0.08, 0.12, 0.16, 0.24):
+        lenient = replace(parameters, window_s=window_s, slack_m_s2=1e3)
+        excess = follow(throws, lenient).estimates["excess_m_s2"]
+        if np.isfinite(excess).any():
+            slacks[window_s] = max(float(np.nanpercentile(excess, 95)), parameters.slack_m_s2)
+    for window_s, slack in slacks.items():
+        if slack <= 1.25 * min(slacks.values()):
+            return replace(parameters, window_s=window_s, slack_m_s2=slack)
+    return parameters
+
+
+def fit_physics(throws: Sequence[Throw], start: ThrowParameters) -> ThrowParameters:
+    arcs = arcs_of(between_bounces(throws, start.up))
+    parameters = replace(start, forces=fit_forces(arcs, start.up))
+    launch = fit_launch(arcs, parameters)
+    parameters = replace(parameters, floor=fit_floor(throws, start.up))
+    noise = _fit_noise(_some(throws), replace(parameters, launch=launch, slack_m_s2=1e3))
+    return _with_flight_test(_some(throws), replace(parameters, noise=noise, launch=launch))

@@ -1,0 +1,1 @@
+"""Simulated throws with known truth, and a tracker that reports them."""
