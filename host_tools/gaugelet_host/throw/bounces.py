@@ -1,7 +1,7 @@
 """A floor or table from the bounces in the training throws."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial import polynomial
@@ -12,7 +12,7 @@ from gaugelet.records import Floats
 from gaugelet_host.throw.recordings import Throw
 
 _LOWEST_HOP_M, _BESIDE_S, _FEWEST = 0.06, 0.12, 4
-_LEVEL_M, _MARGIN_M = 0.025, 0.3
+_LEVEL_M, _MARGIN_M, _ENDLESS_M = 0.025, 0.2, 1e3
 
 
 class _Bounce(NamedTuple):
@@ -51,6 +51,21 @@ def between_bounces(throws: Sequence[Throw], up: Up) -> list[tuple[int, Throw]]:
     return pieces
 
 
+def _extent(throws: Sequence[Throw], places: Floats, up: Floats, height_m: float) -> list[Any]:
+    """A table ends between the last bounce and the first throw that fell past it."""
+    low, high = places.min(axis=0), places.max(axis=0)
+    corners = np.array([low - _ENDLESS_M, high + _ENDLESS_M])
+    for _, xyz_m in throws:
+        below = xyz_m @ up < height_m - _LOWEST_HOP_M
+        for place in xyz_m[1:][below[1:] & ~below[:-1]]:
+            past = np.array([low - place, place - high]) * (up == 0)
+            side, axis = np.unravel_index(past.argmax(), past.shape)
+            if past.max() > 0:
+                edge = (low, high)[side][axis] + (2 * side - 1) * min(past.max() / 2, _MARGIN_M)
+                corners[side, axis] = (max, min)[side](corners[side, axis], edge)
+    return corners.tolist()
+
+
 def fit_floor(throws: Sequence[Throw], up: Up) -> Floor | None:
     axis = np.array(up_vector(up))
     tried = [_bounce_at(throw, low, axis) for throw in throws for low in _low_points(throw, axis)]
@@ -66,8 +81,7 @@ def fit_floor(throws: Sequence[Throw], up: Up) -> Floor | None:
     sliding = before - np.outer(before @ axis, axis)
     grip = float((np.sum(sliding * after) + 0.1) / (np.sum(sliding**2) + 0.1))
     left = after - grip * sliding + restitution * np.outer(before @ axis, axis)
-    margin = _MARGIN_M + 2 * places.std(axis=0) / np.sqrt(len(places) / _FEWEST)
-    low, high = (places.min(axis=0) - margin).tolist(), (places.max(axis=0) + margin).tolist()
-    spread = float(np.sqrt(np.mean(left**2)))
     height = float(np.median(places @ axis))
+    low, high = _extent(throws, places, axis, height)
+    spread = float(np.sqrt(np.mean(left**2)))
     return Floor(height, min(restitution, 1.0), grip, spread, (tuple(low), tuple(high)))

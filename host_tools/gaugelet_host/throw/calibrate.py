@@ -11,7 +11,6 @@ from gaugelet.errors import InputError
 from gaugelet.gauges.throw.parameters import (
     HORIZON_S,
     NETWORK,
-    ThrowParameters,
     Up,
     check_horizon,
     untrained,
@@ -19,7 +18,7 @@ from gaugelet.gauges.throw.parameters import (
 from gaugelet.models.folder import Model
 from gaugelet_host.throw.forces import find_up
 from gaugelet_host.throw.paper import train_paper
-from gaugelet_host.throw.physics import fit_physics, is_calm
+from gaugelet_host.throw.physics import fit_physics
 from gaugelet_host.throw.recordings import FEWEST_SAMPLES, Throw, cleaned, follow, misses, scored
 from gaugelet_host.throw.residual import train_residual
 
@@ -46,22 +45,6 @@ def _usable(throws: Sequence[Throw], horizon_s: float, up: Up | None) -> tuple[l
     return seen[:: -(-sum(len(throw.t_s) for throw in seen) // MOST_SAMPLES)], up
 
 
-def _with_filter(
-    throws: list[Throw], start: ThrowParameters, scores: dict[str, Any]
-) -> ThrowParameters:
-    parameters = fit_physics(throws, start)
-    followed = follow(throws, parameters)
-    square, variance = scored(followed, misses(followed, throws, start.horizon_s))
-    scores["filter_m"] = square**0.5
-    if parameters.noise and not is_calm(parameters.noise):
-        # The recording that predictions are compared with has noise of its own.
-        third = np.concatenate([np.diff(throw.xyz_m, 3, axis=0) for throw in throws])
-        of_recording = 3 * (1.48 * np.median(abs(third))) ** 2 / 20
-        scale = np.sqrt(max(square - of_recording, square / 4) / variance)
-        return replace(parameters, u_scale=float(scale))
-    return parameters
-
-
 def calibrate(
     recorded: Sequence[Throw],
     horizon_s: float = HORIZON_S,
@@ -70,19 +53,27 @@ def calibrate(
     with_network: bool = True,
 ) -> Model:
     throws, up = _usable(recorded, check_horizon(horizon_s), up)
-    parameters, networks = untrained(horizon_s, up), {}
+    parameters = untrained(horizon_s, up)
+    networks: dict[str, bytes] = {}
     scores: dict[str, Any] = {}
     if method == "paper":
         paper, networks = train_paper(throws, horizon_s, up)
         parameters = replace(parameters, paper=paper)
         scores |= {f"{name}_m": error for name, error in paper.errors_m.items()}
     else:
-        parameters = _with_filter(throws, parameters, scores)
-        rough = parameters.noise and not is_calm(parameters.noise)
-        if with_network and rough and (trained := train_residual(throws, parameters)):
+        parameters, calm = fit_physics(throws, parameters)
+        followed = follow(throws, parameters)
+        scores["filter_m"] = scored(followed, misses(followed, throws, horizon_s))[0] ** 0.5
+        if not with_network:
+            scores["no_network"] = "none was wanted"
+        elif calm:
+            scores["no_network"] = "the physics leaves only noise"
+        elif trained := train_residual(throws, parameters):
             scores["network_m"] = trained.error_m
             parameters = replace(parameters, residual=trained.residual)
             networks = {NETWORK: trained.content} if trained.residual else {}
+        else:
+            scores["no_network"] = "too few throws last beyond the horizon"
     places = np.concatenate([throw.xyz_m for throw in throws])
     covered = {
         "throws": len(throws),

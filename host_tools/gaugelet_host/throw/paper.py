@@ -7,8 +7,8 @@ import numpy as np
 from gaugelet.errors import InputError
 from gaugelet.gauges.throw.parameters import PAPER_DELAYS, Paper, Predictor, Up
 from gaugelet.models.network import Network
-from gaugelet.records import Floats, Integers
-from gaugelet_host.networks.dense import DenseNetwork, Layer
+from gaugelet.records import Integers
+from gaugelet_host.networks.dense import DenseNetwork, Floats, Layer
 from gaugelet_host.networks.export import export_network
 from gaugelet_host.networks.training import Recipe, initial_layers
 from gaugelet_host.throw.recordings import Throw

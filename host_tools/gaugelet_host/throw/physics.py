@@ -23,6 +23,12 @@ def _some(throws: Sequence[Throw]) -> Sequence[Throw]:
     return throws[:: -(-sum(len(throw.t_s) for throw in throws) // _MOST_SAMPLES)]
 
 
+def _jitter_m(throws: Sequence[Throw]) -> float:
+    """The noise that changes from each sample to the next, by their third differences."""
+    third = np.concatenate([np.diff(throw.xyz_m, 3, axis=0) for throw in throws])
+    return float(1.48 * np.median(abs(third)) / np.sqrt(20))
+
+
 def _least(cost: Callable[[Floats], float], first: Floats, least: Floats) -> Floats:
     """Over the logs of a noise's four figures."""
     first = np.log(np.clip(first, least, _MOST / 3))
@@ -32,7 +38,7 @@ def _least(cost: Callable[[Floats], float], first: Floats, least: Floats) -> Flo
     return result.x
 
 
-def _fit_noise(throws: Sequence[Throw], parameters: ThrowParameters) -> Noise:
+def _fit_noise(throws: Sequence[Throw], parameters: ThrowParameters) -> tuple[Noise, bool]:
     """By maximum likelihood if the forces explain the flights, or else for the best predictions:
     a filter that is best at the next sample follows every wobble."""
 
@@ -44,25 +50,21 @@ def _fit_noise(throws: Sequence[Throw], parameters: ThrowParameters) -> Noise:
         return -np.log(estimates["used"] * estimates["likelihood"] + 1e-3).sum()
 
     def error(logs: Floats) -> float:
-        square, variance = scored(found := followed(logs), misses(found, throws, lead_s))
-        return 300 * (np.log(square) + 0.05 * np.log(square / variance) ** 2)
+        found = followed(logs)
+        square, variance = scored(found, misses(found, throws, lead_s))
+        # The network builds on the plain filter, so the fallbacks must not be what does the work.
+        plain = scored(found, misses(found, throws, lead_s, plain=True))[0]
+        return 300 * (np.log(square + plain) + 0.05 * np.log(square / variance) ** 2)
 
-    third = np.concatenate([np.diff(throw.xyz_m, 3, axis=0) for throw in throws])
-    jitter_m = 1.48 * np.median(abs(third)) / np.sqrt(20)
-    rough = _least(surprise, np.array([jitter_m, 0.5, 0.5, 0.05]), _LEAST)
+    rough = _least(surprise, np.array([_jitter_m(throws), 0.5, 0.5, 0.05]), _LEAST)
     calm = np.array([rough[0], *np.log(_LEAST[1:])])
     if surprise(calm) < surprise(rough) + _CLEAR_GAIN:
         # Student's t fits Gaussian noise with a scale about 4% short.
-        return Noise(*(np.exp(calm) * [1.04, 1, 1, 1]).tolist())
+        return Noise(*(np.exp(calm) * [1.04, 1, 1, 1]).tolist()), True
     lead_s, least = parameters.horizon_s, np.array([min(np.exp(rough[0]), 0.05), *_LEAST[1:]])
     firsts = np.exp(rough), np.array([0.003, 0.5, 0.5, 0.03])
     best = min((_least(error, first, least) for first in firsts), key=error)
-    return Noise(*np.exp(best).tolist())
-
-
-def is_calm(noise: Noise) -> bool:
-    """Whether the forces left nothing to learn."""
-    return noise.push_m_s2 < 1.01 * _LEAST[1] and noise.velocity_walk < 1.01 * _LEAST[3]
+    return Noise(*np.exp(best).tolist()), False
 
 
 def _with_flight_test(throws: Sequence[Throw], parameters: ThrowParameters) -> ThrowParameters:
@@ -79,10 +81,20 @@ def _with_flight_test(throws: Sequence[Throw], parameters: ThrowParameters) -> T
     return parameters
 
 
-def fit_physics(throws: Sequence[Throw], start: ThrowParameters) -> ThrowParameters:
+def _with_true_uncertainty(throws: Sequence[Throw], parameters: ThrowParameters) -> ThrowParameters:
+    followed = follow(throws, parameters)
+    square, variance = scored(followed, misses(followed, throws, parameters.horizon_s))
+    # The recording that predictions are compared with has noise of its own.
+    square = max(square - 3 * _jitter_m(throws) ** 2, square / 4)
+    return replace(parameters, u_scale=float(np.sqrt(square / variance)))
+
+
+def fit_physics(throws: Sequence[Throw], start: ThrowParameters) -> tuple[ThrowParameters, bool]:
+    """Also says whether the forces explain the flights down to the noise."""
     arcs = arcs_of(between_bounces(throws, start.up))
     parameters = replace(start, forces=fit_forces(arcs, start.up))
     launch = fit_launch(arcs, parameters)
     parameters = replace(parameters, floor=fit_floor(throws, start.up))
-    noise = _fit_noise(_some(throws), replace(parameters, launch=launch, slack_m_s2=1e3))
-    return _with_flight_test(_some(throws), replace(parameters, noise=noise, launch=launch))
+    noise, calm = _fit_noise(_some(throws), replace(parameters, launch=launch, slack_m_s2=1e3))
+    parameters = _with_flight_test(_some(throws), replace(parameters, noise=noise, launch=launch))
+    return (parameters if calm else _with_true_uncertainty(throws, parameters)), calm

@@ -7,7 +7,7 @@ import numpy as np
 
 from gaugelet.gauges.throw.forecast import filter_paths
 from gaugelet.gauges.throw.parameters import ThrowParameters
-from gaugelet.gauges.throw.tracking import Tracker
+from gaugelet.gauges.throw.tracking import ESTIMATE, Tracker
 from gaugelet.records import FIRST_INVALID_REASON, Flags, Floats, Integers, Rows
 
 FEWEST_SAMPLES = 10  # of a usable throw, and before a prediction is scored
@@ -17,15 +17,15 @@ class Throw(NamedTuple):
     t_s: Floats
     xyz_m: Floats
 
-    def part(self, rows: object) -> "Throw":
-        return Throw(self.t_s[rows], self.xyz_m[rows])  # type: ignore[call-overload]
+    def part(self, rows: slice | Flags | Integers) -> "Throw":
+        return Throw(self.t_s[rows], self.xyz_m[rows])
 
     def at(self, t_s: Floats) -> Floats:
         """NaN outside the recording and in its longer gaps."""
         places = np.column_stack([np.interp(t_s, self.t_s, values) for values in self.xyz_m.T])
         later = np.searchsorted(self.t_s, t_s - 1e-6)
         gaps = np.diff(self.t_s, prepend=-np.inf, append=np.inf)
-        places[gaps[later] > max(3.5 * np.median(gaps), 0.03)] = np.nan
+        places[gaps[later] > max(3.5 * float(np.median(gaps)), 0.03)] = np.nan
         return places
 
 
@@ -49,7 +49,8 @@ def follow(throws: Sequence[Throw], parameters: ThrowParameters, features: int =
     sample = np.arange(len(number)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
     t_s, xyz_m = (np.concatenate(parts) for parts in zip(*throws, strict=True))
     tracker = Tracker(parameters)
-    estimates, seen = tracker.follow(t_s, xyz_m, sample == 0, np.zeros(len(t_s), bool), features)
+    estimates, seen = np.empty(len(t_s), ESTIMATE), np.empty((len(t_s), features))
+    tracker.follow(t_s, xyz_m, sample == 0, np.zeros(len(t_s), bool), estimates, seen)
     return Followed(estimates, seen, number, sample, tracker.world)
 
 

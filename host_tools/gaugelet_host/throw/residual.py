@@ -23,12 +23,13 @@ from gaugelet_host.throw.recordings import FEWEST_SAMPLES, Throw, follow, misses
 
 FOLDS = 5
 _LEADS = (1.0, 1 / 3, 2.0, 3.0)  # in horizons
-_MOST_ROWS, _FEWEST_ROWS, _FEWEST_IN_CLASS = 40_000, 100, 20
+_MOST_ROWS, _FEWEST_ROWS, _FEWEST_IN_CLASS = 50_000, 100, 20
 _RIDGES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
 _LEAST_RADIUS = 0.3  # of a speed or height, in m/s or m
 _FIXED_AXES_GAIN, _WORTHWHILE = 0.8, 0.9  # shares of the squared error
-_TEACHER = Recipe((24, 24), learning_rate=4e-3, most_epochs=150, patience=25, label="network")
-_STUDENT = Recipe((32, 32), learning_rate=2e-3, most_epochs=200, patience=25, label="distilling")
+_TEACHER = Recipe((48, 48), "relu", learning_rate=2e-3, patience=20, label="network")
+_STUDENT = changed(_TEACHER, learning_rate=1.5e-3, weight_decay=0.03, label="distilling")
+_MOST_VISITS = 3_000_000  # of rows, in training one network
 
 
 class Lessons(NamedTuple):
@@ -69,7 +70,8 @@ def _copies(throws: Sequence[Throw]) -> list[Throw]:
 
 def _lessons(throws: Sequence[Throw], parameters: ThrowParameters, turning: bool) -> Lessons | None:
     framed = replace(parameters, residual=Residual([], turning, [], [], [], [], []))
-    followed, truth = follow(_copies(throws), framed, FEATURES), [*throws] * 3
+    copies, truth = _copies(throws), [*throws] * 3
+    followed = follow(copies, framed, FEATURES)
     leads_s = parameters.horizon_s * np.array(_LEADS)
     found = [misses(followed, truth, lead_s, plain=True) for lead_s in leads_s]
     samples, original = followed.estimates["samples"], followed.throw < len(throws)
@@ -91,7 +93,7 @@ def _lessons(throws: Sequence[Throw], parameters: ThrowParameters, turning: bool
         np.array([each.drift_m_s[rows] for each in found])[enough],
         fold[rows],
         scored[rows],
-        misses(followed, truth, parameters.horizon_s).square_m2[rows],
+        misses(follow(copies, parameters), truth, parameters.horizon_s).square_m2[rows],
         np.array([each.variance_m2[rows] for each in found])[enough],
         found[0].age_class[rows],
         leads_s[enough],
@@ -132,8 +134,7 @@ def _fitted(x: Floats, y: Floats, taught: Flags, watched: Flags, recipe: Recipe)
         for rows, count in ((taught, size), (watched, size // 3))
     )
     batch = int(np.clip(size // 60, 32, 256))
-    decay = 0.05 if recipe.hidden == _STUDENT.hidden else min(0.05 * _MOST_ROWS / size, 0.5)
-    recipe = changed(recipe, batch_size=batch, weight_decay=decay)
+    recipe = changed(recipe, batch_size=batch, most_epochs=min(_MOST_VISITS // size, 200))
     return train_network(x[own], y[own], (x[other], y[other]), recipe)
 
 
@@ -141,14 +142,16 @@ def _teach(lessons: Lessons, rests: Floats, held_rests: Floats) -> tuple[Floats,
     """The five networks' mean answer for each lead, and what each leaves of its held-out rows."""
     x, known = lessons.inputs, lessons.known(0)
     mean, left = np.zeros(rests.shape[1:]), held_rests.copy()
+    decay = float(np.clip(0.15 * np.sqrt(_MOST_ROWS / known.sum()), 0.15, 1.0))
     for fold in range(FOLDS):
         held, rest = lessons.fold == fold, rests[fold]
-        network = _fitted(x, rest[0], known & ~held, known & held, changed(_TEACHER, seed=fold))
+        recipe = changed(_TEACHER, seed=fold, weight_decay=decay)
+        network = _fitted(x, rest[0], known & ~held, known & held, recipe)
         exported = export_network(network, x, (x[known & held], rest[0, known & held]), "int8")
         mean[0] += network.predict(x) / FOLDS
         left[0, held] -= Network(exported.content).predict(x[held])
         # The other leads are read off its last hidden layer.
-        hidden = np.tanh(DenseNetwork(network.layers[:-1], "tanh").predict(x))
+        hidden = DenseNetwork(network.layers[:-1], "relu").predict(x).clip(min=0)
         for lead in range(1, len(rest)):
             answers = _with_ones(hidden) @ _ridge(hidden, rest[lead], lessons.fold)[0][fold]
             mean[lead] += answers / FOLDS
@@ -166,7 +169,7 @@ def _distilled(lessons: Lessons, answers: Floats, left: Floats) -> tuple[bytes, 
     watched = np.tile(np.arange(len(x)) % 10 == 0, repeats)
     tiled = np.tile(x, (repeats, 1)), np.tile(y / scales, (repeats, 1))
     network = _fitted(*tiled, ~watched, watched, _STUDENT)
-    network = DenseNetwork((*network.layers[:-1], network.layers[-1].before(scales)), "tanh")
+    network = DenseNetwork((*network.layers[:-1], network.layers[-1].before(scales)), "relu")
     content = export_network(network, x, (x, y), "int8").content
     squares = ((Network(content).predict(x) - y) ** 2).reshape(len(x), -1, 3).sum(axis=2)
     return content, squares.T[np.argsort(order)]
@@ -199,7 +202,7 @@ def train_residual(throws: Sequence[Throw], parameters: ThrowParameters) -> Trai
 
     def helps() -> bool:
         rows = lessons.scored
-        ours, bank = squares[0, rows], lessons.bank_square_m2[rows]
+        ours, bank = squares[0, rows], np.nan_to_num(lessons.bank_square_m2[rows])
         wins = np.bincount(lessons.fold[rows], bank - ours) > 0
         return bool(ours.mean() < _WORTHWHILE * bank.mean() and wins.sum() >= FOLDS - 1)
 
@@ -211,7 +214,7 @@ def train_residual(throws: Sequence[Throw], parameters: ThrowParameters) -> Trai
     if not helps():
         return Trained(error_m, None)
     order, (floors, gains) = np.argsort(lessons.leads_s), _error_tables(lessons, squares)
-    linear = np.hstack(list(weights.mean(axis=1)[order])).T
+    linear = np.hstack(list(weights.mean(axis=1)[order]))
     scaling = lessons.middle.tolist(), lessons.radius.tolist()
     tables = linear.tolist(), floors[:, order].tolist(), gains[:, order].tolist()
     residual = Residual(lessons.leads_s[order].tolist(), turning, *scaling, *tables)

@@ -39,7 +39,7 @@ class Flights:
         spin = 2 * np.pi * conditions.spin_rev_s * random.normal([0, -1, 0], 0.1, (count, 3))
         wind = conditions.wind_m_s * random.normal([0, 1, 0], [1 / 3, 1 / 3, 0], (count, 3))
         self.t_s = np.arange(math.ceil(seconds / STEP_S) + 2) * STEP_S
-        self.paths_m = _integrate(self.launch_m_s, spin, wind, conditions.floor_m, len(self.t_s))
+        self.paths_m = integrate(self.launch_m_s, spin, wind, conditions.floor_m, len(self.t_s))
         turned = np.outer(np.linalg.norm(spin, axis=1), self.t_s)
         turned += random.uniform(0, 2 * np.pi, (count, 1))
         self.paths_m[..., 0] += conditions.wobble_m * np.cos(turned)
@@ -53,7 +53,7 @@ class Flights:
         return first + (steps - before)[..., None] * (second - first)
 
 
-def _integrate(velocity: Floats, spin: Floats, wind: Floats, floor_m: float, steps: int) -> Floats:
+def integrate(velocity: Floats, spin: Floats, wind: Floats, floor_m: float, steps: int) -> Floats:
     """The paper's equations 2 to 4."""
     paths = np.zeros((steps, len(velocity), 3))
     magnus = _MAGNUS * np.cross(spin[:, None], np.eye(3))

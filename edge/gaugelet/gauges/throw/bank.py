@@ -10,16 +10,21 @@ import numpy as np
 
 from gaugelet.gauges.throw.flight import acceleration, bounced, fly, hits_floor
 from gaugelet.gauges.throw.hypotheses import ANYWHERE, BY_CLOCK, LANES
-from gaugelet.gauges.throw.vectors import ZERO, column, minus, plus, put_column, triple
+from gaugelet.gauges.throw.vectors import ZERO, column, minus, plus, put, put_column, triple
 from gaugelet.kernels.jit import kernel, summing_kernel
 from gaugelet.kernels.small_algebra import Triple, dot, higher, lower
-from gaugelet.records import Row
+from gaugelet.records import Floats, Row
 
 _MOMENTS = ("pp", "pv", "pa", "vv", "va", "aa")
 BANK = np.dtype(
     [
         *((name, float, (3, LANES)) for name in ("p", "v", "a", *_MOMENTS)),
-        *((name, float, LANES) for name in ("weight", "least_weight", "miss", "likelihood")),
+        *((name, float, LANES) for name in ("weight", "least_weight", "new_weight", "doubted")),
+        # Copied from the hypotheses, so that the compiler can see that nothing overlaps.
+        *((name, float, LANES) for name in ("noise", "walk", "push_walk")),
+        ("likelihood", float),  # of the last sample scored, up to a constant factor
+        ("first_lane", np.uint64),  # unsigned, so that indexing need not allow for negatives
+        ("padding", float, 6),  # to whole cache lines
     ]
 )
 # The bank as one estimate. Its moments and walks are summed over the axes.
@@ -28,13 +33,15 @@ BLEND = [
     *((name, float) for name in (*_MOMENTS, "walk", "push_walk")),
 ]
 
+_END = np.uint64(LANES)
 _UNKNOWN_PLACE_M, _UNKNOWN_SPEED_M_S = 1.0, 12.0
 _OLDEST_LAUNCH_S, _U_AGE_S = 3.0, 0.005
 _LONGEST_STEP_S = 0.04
 _DEGREES = 13.0  # of the Student's t that scores a miss; its exponent (13 + 3) / 2 is three squares
 _DOUBTED, _STRAY = 14.0, 32.0  # squared misses in standard deviations: 1 in 300, and in 2 million
+_MOST_DOUBT = 30.0
 _ALIVE, _LEAST_WEIGHT = 1e-4, 1e-12  # a filter that has lost can still come back
-_NEVER_STRAY_M = 0.015  # motion capture jumps this far when it sees a marker more or less
+NEVER_STRAY_M = 0.015  # motion capture jumps this far when it sees a marker more or less
 
 
 @kernel
@@ -55,9 +62,12 @@ def start(
 ) -> None:
     """Before the first sample. `clock_s` may be the time since the launch."""
     launch, velocity = triple(guesses.launch_position), triple(guesses.launch_velocity)
-    by_place_s = _age_at(world, guesses, place) if launched and guesses.start[0] else 0.0
-    for lane in range(LANES):
-        kind = guesses.start[lane]
+    bank.first_lane = guesses.first_lane
+    launched &= guesses.weight[0] > 0 and guesses.start[0] != ANYWHERE
+    by_place_s = _age_at(world, guesses, place) if launched else 0.0
+    for lane in range(bank.first_lane, _END):
+        kind, bank.noise[lane] = guesses.start[lane], guesses.noise[lane]
+        bank.walk[lane], bank.push_walk[lane] = guesses.walk[lane], guesses.push_walk[lane]
         timed = kind == BY_CLOCK and -0.05 <= clock_s <= _OLDEST_LAUNCH_S
         weight = guesses.weight[lane] if launched or kind == ANYWHERE else 0.0
         bank.weight[lane], bank.least_weight[lane] = weight, _LEAST_WEIGHT * (weight > 0)
@@ -81,16 +91,18 @@ def start(
 
 
 @summing_kernel
-def _step(bank: Row, world: Row, guesses: Row, dt: float) -> None:
-    for lane in range(LANES):
+def _step(bank: Row, world: Row, dt: float) -> None:
+    for lane in range(bank.first_lane, _END):
         velocity, push = column(bank.v, lane), column(bank.a, lane)
         midway = plus(velocity, dt / 2, acceleration(world, velocity, push))
         put_column(bank.p, lane, plus(column(bank.p, lane), dt, midway))
         put_column(bank.v, lane, plus(velocity, dt, acceleration(world, midway, push)))
     half = dt * dt / 2
     for axis in range(3):
-        for lane in range(LANES):  # F P Fᵀ + Q, for white noise in acceleration and in jerk
-            walk, jerk = guesses.walk[lane] * dt, guesses.push_walk[lane] * dt
+        for lane in range(
+            bank.first_lane, _END
+        ):  # F P Fᵀ + Q, for white noise in acceleration and in jerk
+            walk, jerk = bank.walk[lane] * dt, bank.push_walk[lane] * dt
             pv, pa = bank.pv[axis, lane], bank.pa[axis, lane]
             vv, va, aa = bank.vv[axis, lane], bank.va[axis, lane], bank.aa[axis, lane]
             new_pa, new_va = pa + dt * va + half * aa, va + dt * aa
@@ -106,7 +118,7 @@ def _step(bank: Row, world: Row, guesses: Row, dt: float) -> None:
 @kernel
 def _bounce(bank: Row, world: Row, dt: float) -> bool:
     share = 0.0
-    for lane in range(LANES):
+    for lane in range(bank.first_lane, _END):
         position, velocity = column(bank.p, lane), column(bank.v, lane)
         if hits_floor(world, plus(position, -dt, velocity), position, velocity):
             position, velocity = bounced(world, position, velocity)
@@ -120,51 +132,51 @@ def _bounce(bank: Row, world: Row, dt: float) -> bool:
 
 
 @kernel
-def advance(bank: Row, world: Row, guesses: Row, span_s: float) -> bool:
+def advance(bank: Row, world: Row, span_s: float) -> bool:
     """Returns whether the object bounced."""
     steps, bouncing = int(span_s / _LONGEST_STEP_S) + 1, False
     for _ in range(steps):
-        _step(bank, world, guesses, span_s / steps)
+        _step(bank, world, span_s / steps)
         if world.floor_m > -math.inf:
             bouncing |= _bounce(bank, world, span_s / steps)
     return bouncing
 
 
 @summing_kernel
-def score(bank: Row, guesses: Row, place: Triple) -> bool:
+def score(bank: Row, place: Triple) -> bool:
     """Find each filter's miss. Returns whether any that still counts can explain the sample."""
-    explaining = 0.0
-    for lane in range(LANES):
+    explaining = total = 0.0
+    for lane in range(bank.first_lane, _END):
         x, y, z = minus(place, column(bank.p, lane))
-        noise = guesses.noise[lane]
+        noise = bank.noise[lane]
         sx, sy, sz = bank.pp[0, lane] + noise, bank.pp[1, lane] + noise, bank.pp[2, lane] + noise
         inverse = 1 / (sx * sy * sz)
         miss = (x * x * sy * sz + y * y * sx * sz + z * z * sx * sy) * inverse
         tail = _DEGREES / (_DEGREES + miss)
         tail *= tail
         tail *= tail
-        bank.miss[lane], bank.likelihood[lane] = miss, tail * tail * math.sqrt(inverse)
-        near = (miss < _STRAY) | (x * x + y * y + z * z < _NEVER_STRAY_M**2)
-        explaining += bank.weight[lane] if near else 0.0
+        weight = higher(bank.weight[lane], bank.least_weight[lane])
+        bank.new_weight[lane] = weight * (tail * tail * math.sqrt(inverse) + 1e-200)
+        total += bank.new_weight[lane]
+        # A doubted sample counts for less, but enough to pull a filter back to the track.
+        bank.doubted[lane] = noise * lower(higher(miss * (1 / _DOUBTED), 1.0), _MOST_DOUBT)
+        near = (miss < _STRAY) | (x * x + y * y + z * z < NEVER_STRAY_M**2)
+        explaining += weight * near
+    bank.likelihood = total
     return explaining > _ALIVE
 
 
 @summing_kernel
-def update(bank: Row, guesses: Row, place: Triple) -> float:
-    """After `score`. Returns the sample's likelihood, up to a constant factor."""
-    total = 1e-300
-    for lane in range(LANES):
-        total += bank.weight[lane] * bank.likelihood[lane]
-    for lane in range(LANES):
-        weight = bank.weight[lane] * bank.likelihood[lane] * (1 / total)
-        bank.weight[lane] = higher(weight, bank.least_weight[lane])
+def update(bank: Row, place: Triple) -> None:
+    """After `score`."""
+    share = 1 / bank.likelihood
+    for lane in range(bank.first_lane, _END):
+        bank.weight[lane] = bank.new_weight[lane] * share
     for axis in range(3):
         measured = place[axis]
-        for lane in range(LANES):
+        for lane in range(bank.first_lane, _END):
             pp, pv, pa = bank.pp[axis, lane], bank.pv[axis, lane], bank.pa[axis, lane]
-            # A doubted sample counts for less, but enough to pull a filter back to the track.
-            doubt = lower(higher(bank.miss[lane] * (1 / _DOUBTED), 1.0), 30.0)
-            noise = guesses.noise[lane] * doubt
+            noise = bank.doubted[lane]
             gain, miss = 1 / (pp + noise), measured - bank.p[axis, lane]
             bank.p[axis, lane] += pp * gain * miss
             bank.v[axis, lane] += pv * gain * miss
@@ -175,34 +187,36 @@ def update(bank: Row, guesses: Row, place: Triple) -> float:
             kept = noise * gain
             bank.pp[axis, lane], bank.pv[axis, lane] = pp * kept, pv * kept
             bank.pa[axis, lane] = pa * kept
-    return total
+
+
+@kernel
+def _sum(values: Floats, lane: int) -> float:
+    return values[0, lane] + values[1, lane] + values[2, lane]
 
 
 @summing_kernel
-def blend(bank: Row, guesses: Row, into: Row) -> None:
+def blend(bank: Row, into: Row) -> None:
     """The weighted mean, and moments that include the filters' disagreement."""
-    pp = pv = pa = vv = va = aa = walk = push_walk = total = 0.0
-    for lane in range(LANES):
-        total += bank.weight[lane]
-        walk += bank.weight[lane] * guesses.walk[lane]
-        push_walk += bank.weight[lane] * guesses.push_walk[lane]
-    for axis in range(3):
-        p = v = a = 0.0
-        for lane in range(LANES):
-            p += bank.weight[lane] * bank.p[axis, lane]
-            v += bank.weight[lane] * bank.v[axis, lane]
-            a += bank.weight[lane] * bank.a[axis, lane]
-        p, v, a = p * (1 / total), v * (1 / total), a * (1 / total)
-        into.p[axis], into.v[axis], into.a[axis] = p, v, a
-        for lane in range(LANES):
-            weight = bank.weight[lane]
-            dp, dv, da = bank.p[axis, lane] - p, bank.v[axis, lane] - v, bank.a[axis, lane] - a
-            pp += weight * (bank.pp[axis, lane] + dp * dp)
-            pv += weight * (bank.pv[axis, lane] + dp * dv)
-            pa += weight * (bank.pa[axis, lane] + dp * da)
-            vv += weight * (bank.vv[axis, lane] + dv * dv)
-            va += weight * (bank.va[axis, lane] + dv * da)
-            aa += weight * (bank.aa[axis, lane] + da * da)
+    p = v = a = ZERO
+    pp = pv = pa = vv = va = aa = walk = push_walk = 0.0
+    for lane in range(bank.first_lane, _END):
+        weight = bank.weight[lane]
+        p, v = plus(p, weight, column(bank.p, lane)), plus(v, weight, column(bank.v, lane))
+        a = plus(a, weight, column(bank.a, lane))
+        walk += weight * bank.walk[lane]
+        push_walk += weight * bank.push_walk[lane]
+    for lane in range(bank.first_lane, _END):
+        weight, dp = bank.weight[lane], minus(column(bank.p, lane), p)
+        dv, da = minus(column(bank.v, lane), v), minus(column(bank.a, lane), a)
+        pp += weight * (_sum(bank.pp, lane) + dot(dp, dp))
+        pv += weight * (_sum(bank.pv, lane) + dot(dp, dv))
+        pa += weight * (_sum(bank.pa, lane) + dot(dp, da))
+        vv += weight * (_sum(bank.vv, lane) + dot(dv, dv))
+        va += weight * (_sum(bank.va, lane) + dot(dv, da))
+        aa += weight * (_sum(bank.aa, lane) + dot(da, da))
+    put(into.p, p)
+    put(into.v, v)
+    put(into.a, a)
     into.pp, into.pv, into.pa, into.vv, into.va, into.aa = pp, pv, pa, vv, va, aa
     into.walk, into.push_walk = 3 * walk, 3 * push_walk
 

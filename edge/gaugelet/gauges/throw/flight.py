@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gaugelet.gauges.throw.parameters import ThrowParameters, up_vector
+from gaugelet.gauges.throw.parameters import GRAVITY_M_S2, ThrowParameters, up_vector
 from gaugelet.gauges.throw.vectors import from_parts, norm, plus, times, triple
 from gaugelet.kernels.jit import fusing_kernel, kernel
 from gaugelet.kernels.small_algebra import Triple, cross, dot
@@ -80,9 +80,11 @@ def hits_floor(world: Row, before: Triple, after: Triple, velocity: Triple) -> b
 def bounced(world: Row, position: Triple, velocity: Triple) -> tuple[Triple, Triple]:
     """The true state of an object that was carried a little way through the floor."""
     up = triple(world.up)
-    falling = dot(velocity, up)
-    change = plus(times(world.grip - 1, velocity), -(world.grip + world.restitution) * falling, up)
-    since_s = min((dot(position, up) - world.floor_m) / falling, 0.05)
+    falling, depth = -dot(velocity, up), world.floor_m - dot(position, up)
+    impact = math.sqrt(max(falling**2 - 2 * GRAVITY_M_S2 * depth, 0.0))
+    sliding = plus(velocity, falling, up)
+    change = plus(times(world.grip - 1, sliding), (1 + world.restitution) * impact, up)
+    since_s = min(2 * depth / (falling + impact), 0.05)
     return plus(position, since_s, change), plus(velocity, 1.0, change)
 
 
@@ -98,7 +100,8 @@ def fly(
         height = dot(position, up) - world.floor_m
         if -_FLOOR_DEPTH_M < height < math.inf:  # stop about where free fall would reach the floor
             rising = dot(velocity, up)
-            fall_s = (rising + math.sqrt(rising**2 + 2 * 9.81 * max(height, 0.0))) / 9.81
+            impact = math.sqrt(rising**2 + 2 * GRAVITY_M_S2 * max(height, 0.0))
+            fall_s = (rising + impact) / GRAVITY_M_S2
             step_s = min(step_s, fall_s + 0.002 if fall_s < 0.03 else 0.8 * fall_s)
         before = position
         position, velocity = _runge_kutta(world, position, velocity, push, step_s)

@@ -23,7 +23,6 @@ LEARNED = np.dtype(
         ("leads", np.int64),
         ("leads_s", float, MOST_LEADS),
         *((name, float, FEATURES) for name in ("middle", "per_radius")),
-        ("linear", float, (3 * MOST_LEADS, FEATURES + 1)),
         *((name, float, (len(AGES_S) + 1, MOST_LEADS)) for name in ("floor_m2", "gain")),
     ]
 )
@@ -37,13 +36,12 @@ def learned_of(parameters: ThrowParameters) -> Rows:
         table["leads"] = leads = len(residual.leads_s)
         table["leads_s"][:leads], table["middle"] = residual.leads_s, residual.middle
         table["per_radius"] = 1 / np.maximum(residual.radius, 1e-9)
-        table["linear"][: 3 * leads] = residual.linear
         table["floor_m2"][:, :leads], table["gain"][:, :leads] = residual.floor_m2, residual.gain
     return tables
 
 
 @summing_kernel
-def _scale_inputs(learned: Row, seen: Floats) -> float:
+def _scaled(learned: Row, seen: Floats) -> float:
     """To within ±1. Returns 1 if they were like those of training, falling to 0 if far from it."""
     furthest = beyond = 0.0
     for i in range(STEADY_FEATURES):
@@ -55,18 +53,10 @@ def _scale_inputs(learned: Row, seen: Floats) -> float:
     return min(max(1 - max(furthest - 1.5, 4 * beyond / FEATURES - 0.5), 0.0), 1.0)
 
 
-@summing_kernel
-def prepare(tables: Rows, estimates: Rows, seen: Floats, trust: Floats, drifts: Floats) -> None:
-    """Scale the network's inputs in place, and give the linear part of its answer."""
-    learned = tables[0]
+@kernel
+def scale_inputs(tables: Rows, estimates: Rows, seen: Floats, trust: Floats) -> None:
     for i in range(len(seen)):
-        inputs = seen[i]
-        trust[i] = _scale_inputs(learned, inputs) * (estimates[i].samples >= FEWEST_FOR_NETWORK)
-        for output in range(drifts.shape[1]):
-            total = learned.linear[output, FEATURES]
-            for j in range(FEATURES):
-                total += learned.linear[output, j] * inputs[j]
-            drifts[i, output] = total
+        trust[i] = _scaled(tables[0], seen[i]) * (estimates[i].samples >= FEWEST_FOR_NETWORK)
 
 
 @kernel

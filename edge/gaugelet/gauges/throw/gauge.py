@@ -1,5 +1,8 @@
 """The throw gauge, for streams and for whole arrays."""
 
+import threading
+from typing import Any
+
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
@@ -8,7 +11,7 @@ from gaugelet.errors import InputError
 from gaugelet.gauges.snapshots import pack, unpack
 from gaugelet.gauges.throw.catching import CATCH_COLUMNS, find_crossings, plane_of
 from gaugelet.gauges.throw.features import FEATURES, PAPER_FEATURES
-from gaugelet.gauges.throw.forecast import learned_of, predict, prepare
+from gaugelet.gauges.throw.forecast import learned_of, predict, scale_inputs
 from gaugelet.gauges.throw.paper import TimeDelayPredictor
 from gaugelet.gauges.throw.parameters import (
     HORIZON_S,
@@ -20,7 +23,7 @@ from gaugelet.gauges.throw.parameters import (
     check_horizon,
     untrained,
 )
-from gaugelet.gauges.throw.tracking import Tracker
+from gaugelet.gauges.throw.tracking import ESTIMATE, Tracker
 from gaugelet.kernels.arguments import as_floats
 from gaugelet.models.folder import Model
 from gaugelet.records import Flags, Floats, Rows, raw, with_text
@@ -32,6 +35,7 @@ CATCH_PREDICTION = np.dtype(
     [*_VALUES, *((name, "f8") for name in CATCH_COLUMNS), *_STANDING, ("verdict", "u1")], align=True
 )
 _CHUNK = 1024  # samples whose estimates and network inputs stay in the cache
+_kept = threading.local()
 
 
 def _parameters(model: Model | None, horizon_s: float | None, up: Up | None) -> ThrowParameters:
@@ -48,7 +52,8 @@ def _parameters(model: Model | None, horizon_s: float | None, up: Up | None) -> 
 
 
 def _samples(t_s: ArrayLike, xyz_m: ArrayLike) -> tuple[Floats, Floats]:
-    times, places = as_floats(t_s, "t_s"), as_floats(xyz_m, "xyz_m")
+    times = np.array([t_s]) if isinstance(t_s, float) else as_floats(t_s, "t_s")
+    places = as_floats(xyz_m, "xyz_m")
     fitting = places.shape == (times.size, 3) or places.shape == (3 * times.size,) <= (3,)
     if times.ndim > 1 or not fitting:
         raise InputError(
@@ -61,9 +66,10 @@ def _samples(t_s: ArrayLike, xyz_m: ArrayLike) -> tuple[Floats, Floats]:
 def _flags(given: ArrayLike | None, count: int, name: str) -> Flags:
     flags = np.zeros(count, bool)
     if given is not None:
-        if np.shape(given) not in ((), (count,)):
-            raise InputError(f"{name} needs a flag for each of the {count} samples")
-        flags[:] = given
+        try:
+            flags[:] = given
+        except ValueError:
+            raise InputError(f"{name} needs a flag for each of the {count} samples") from None
     return flags
 
 
@@ -86,6 +92,7 @@ class ThrowGauge:
     ) -> None:
         self.parameters = parameters = _parameters(model, horizon_s, up)
         self.catch, self.dtype = catch, CATCH_PREDICTION if catch else PREDICTION
+        self.columns = list(self.dtype.names or ())
         try:
             self._tracker, self._learned = Tracker(parameters, continuous), learned_of(parameters)
         except ValueError as error:
@@ -93,17 +100,20 @@ class ThrowGauge:
             raise InputError(f"{source} has unusable parameters: {error}") from None
         self._planes = [plane_of(catch, self._tracker.world[0])] if catch else []
         self._network = self._paper = None
-        self._inputs = self._outputs = 0
+        self._horizon_s, inputs, outputs = float(parameters.horizon_s), 0, 0
         if model and parameters.residual:
-            self._inputs, self._outputs = FEATURES, 3 * len(parameters.residual.leads_s)
-            self._network = model.network(NETWORK, self._inputs, self._outputs)
+            inputs, outputs = FEATURES, 3 * len(parameters.residual.leads_s)
+            self._linear, self._offsets = np.split(np.array(parameters.residual.linear), [-1])
+            self._network = model.network(NETWORK, inputs, outputs)
         elif model and parameters.paper:
-            self._inputs = PAPER_FEATURES
+            inputs = PAPER_FEATURES
             self._paper = TimeDelayPredictor(model, parameters.paper, predictor)
         if predictor and not self._paper:
             raise InputError("only a model of the paper's method has a choice of predictor")
         if catch and self._paper:
             raise InputError("the paper's method gives one point ahead, and so no catch plane")
+        tables = np.zeros((_CHUNK, inputs)), np.zeros(_CHUNK), np.zeros((_CHUNK, outputs))
+        self._work = self._room = [np.zeros(_CHUNK, ESTIMATE), *tables]
 
     def push(
         self,
@@ -114,26 +124,39 @@ class ThrowGauge:
     ) -> Rows:
         """A row with codes for each sample. `starts` flags the first sample of each new throw."""
         times, places = _samples(t_s, xyz_m)
-        gaps, firsts = (
-            _flags(after_gap, len(times), "after_gap"),
-            _flags(starts, len(times), "starts"),
-        )
-        rows, world = np.zeros(len(times), self.dtype), self._tracker.world
-        for start in range(0, len(rows), _CHUNK):
-            part = slice(start, start + _CHUNK)
-            chunk, these = rows[part], (times[part], places[part], firsts[part], gaps[part])
-            estimates, seen = self._tracker.follow(*these, self._inputs)
-            trust, drifts = np.zeros(len(chunk)), np.empty((len(chunk), self._outputs))
-            if self._network:
-                prepare(self._learned, estimates, seen, trust, drifts)
-                drifts += self._network.predict(seen)
-            found = estimates, trust, drifts
-            predict(world, self._learned, *found, float(self.parameters.horizon_s), chunk)
-            for plane in self._planes:
-                find_crossings(world, self._learned, plane, *found, chunk)
-            if self._paper:
-                self._paper.replace(chunk, estimates, seen)
+        count = len(times)
+        flags = _flags(starts, count, "starts"), _flags(after_gap, count, "after_gap")
+        rows = np.zeros(count, self.dtype)
+        if count <= _CHUNK:
+            self._measure(times, places, *flags, rows)
+        else:
+            for start in range(0, count, _CHUNK):
+                self._measure(*(a[start : start + _CHUNK] for a in (times, places, *flags, rows)))
         return rows
+
+    def _measure(self, *arrays: Any) -> None:
+        *samples, rows = arrays
+        if len(rows) != len(self._work[0]):
+            self._work = [array[: len(rows)] for array in self._room]
+        estimates, seen, trust, drifts = self._work
+        self._tracker.follow(*samples, estimates=estimates, seen=seen)
+        if self._network:
+            scale_inputs(self._learned, estimates, seen, trust)
+            np.matmul(seen, self._linear, drifts)
+            drifts += self._network.predict(seen)
+            drifts += self._offsets
+        world, found = self._tracker.world, (estimates, trust, drifts)
+        predict(world, self._learned, *found, self._horizon_s, rows)
+        for plane in self._planes:
+            find_crossings(world, self._learned, plane, *found, rows)
+        if self._paper:
+            self._paper.replace(rows, estimates, seen)
+
+    def reset(self) -> None:
+        """Forget every sample so far."""
+        self._tracker.reset()
+        for plane in self._planes:
+            plane["throw"] = -1
 
     def _state(self) -> list[Rows]:
         return [raw(part) for part in (self._tracker.state, *self._planes)]
@@ -179,6 +202,16 @@ def push_throws(gauge: ThrowGauge, t_s: ArrayLike, xyz_m: ArrayLike, labels: Arr
     return rows if isinstance(order, slice) else rows[np.argsort(order)]
 
 
+def _fresh_gauge(model: Model | None, **options: Any) -> ThrowGauge:
+    """Setting one up takes longer than measuring a throw, so each thread keeps its last."""
+    last = getattr(_kept, "last", None)
+    if last and last[0] is model and last[1] == options:
+        last[2].reset()
+    else:
+        _kept.last = last = model, options, ThrowGauge(model, **options)
+    return last[2]
+
+
 def measure_throw(
     t_s: ArrayLike,
     xyz_m: ArrayLike,
@@ -192,7 +225,7 @@ def measure_throw(
     predictor: Predictor | None = None,
 ) -> Rows:
     """A row per sample, with words for codes. `throw` numbers the samples of several throws."""
-    gauge = ThrowGauge(
+    gauge = _fresh_gauge(
         model, catch=catch, continuous=continuous, horizon_s=horizon_s, up=up, predictor=predictor
     )
     if throw is None:

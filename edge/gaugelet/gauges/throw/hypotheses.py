@@ -20,6 +20,7 @@ ANYWHERE, BY_CLOCK, BY_PLACE = range(3)
 HYPOTHESES = np.dtype(
     [
         *((name, float, LANES) for name in ("weight", "noise", "push", "push_walk", "walk")),
+        ("first_lane", np.uint64),
         ("start", np.int64, LANES),
         ("position_variance", float, (3, LANES)),
         ("velocity_variance", float, (3, LANES)),
@@ -83,8 +84,8 @@ def _trained(noise: Noise, launched: bool) -> list[_Guess]:
         _Guess(0.02 * share, noise, BY_PLACE),
         _Guess(0.01 * share, noise, BY_PLACE, velocity=(3.0, 0.4)),
         _Guess(0.01, freer(1.5, 1.0, 0.03)),
-        _Guess(0.002, freer(8.0, 10.0, 0.5)),
         _Guess(0.002, replace(freer(4.0, 3.0, 0.1), position_m=max(noise.position_m, 0.004))),
+        _Guess(0.002, freer(8.0, 10.0, 0.5)),
         _Guess(0.004, replace(noise, position_m=noise.position_m * 2.5)),
         _Guess(0.002, replace(noise, position_m=max(noise.position_m * 6, 0.008))),
         _Guess(0.13, noise),
@@ -107,6 +108,10 @@ def hypotheses_of(parameters: ThrowParameters) -> Rows:
                 ("velocity_variance", launch.velocity_spread_m_s, guess.velocity),
             ):
                 table[name][:, lane] = (factor * np.array(spread)) ** 2 + more**2
+    # A network takes over what the launch tells, so half of the filters can rest.
+    table["first_lane"] = resting = LANES // 2 if parameters.residual else 0
+    table["weight"][:resting] = 0
+    table["weight"] /= table["weight"].sum()
     if launch:
         table["launch_position"] = np.array(launch.axes) @ launch.position_m
         table["launch_velocity"] = np.array(launch.axes) @ launch.velocity_m_s

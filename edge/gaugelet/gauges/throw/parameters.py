@@ -77,7 +77,7 @@ class Residual(Struct, frozen=True):
     turning: bool  # its axes turn with the throw's heading; otherwise they are fixed
     middle: list[float]  # of each input in training
     radius: list[float]
-    linear: Matrix  # from the inputs, scaled to ±1, and a one; the network adds the rest
+    linear: Matrix  # a row for each input, scaled to ±1, and one of offsets; the network adds to it
     # By age and lead: the squared error is floor + gain × the filter's own variance.
     floor_m2: Matrix
     gain: Matrix

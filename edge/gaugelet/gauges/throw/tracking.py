@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gaugelet.gauges.throw import bank as filters
-from gaugelet.gauges.throw.bank import BANK, BLEND
+from gaugelet.gauges.throw.bank import BANK, BLEND, NEVER_STRAY_M
 from gaugelet.gauges.throw.features import FEATURES, PAPER_FEATURES, delayed_places, describe
 from gaugelet.gauges.throw.flight import fly, world_of
 from gaugelet.gauges.throw.history import HISTORY, bend, place_of, remember, time_of, window
@@ -14,7 +14,7 @@ from gaugelet.gauges.throw.parameters import ThrowParameters
 from gaugelet.gauges.throw.vectors import along, column, minus, norm, plus, put, put_column, triple
 from gaugelet.kernels.jit import kernel
 from gaugelet.kernels.small_algebra import Triple, dot
-from gaugelet.records import Flags, Floats, Reason, Row, Rows
+from gaugelet.records import Flags, Floats, Reason, Row, Rows, raw
 
 ESTIMATE = np.dtype(
     [
@@ -34,7 +34,8 @@ ESTIMATE = np.dtype(
 _WAITING = 3  # rejected samples in a row that can start a new track
 _TRACK = np.dtype(
     [
-        *((name, float) for name in ("first_s", "last_s", "row_s", "period_s")),
+        *((name, float) for name in ("first_s", "last_s", "row_s", "period_s", "rival_since_s")),
+        *((name, float, 3) for name in ("first_place", "rival_from")),
         ("waiting_s", float, _WAITING),
         ("waiting_places", float, (3, _WAITING)),
         *((name, np.int64) for name in ("waiting", "samples", "throw", "flying", "fresh")),
@@ -48,15 +49,16 @@ _FARTHEST_M, _LATEST_S, _FASTEST_M_S = 1e7, 1e11, 150.0
 _SAME_INSTANT_S, _SLIGHTLY_LATE_S = 1e-5, 0.05
 _LONGEST_SWAP_S, _LONGEST_COAST_S = 0.3, 3.0
 _CONFIRMED = 5  # samples before a track is trusted against rivals
-_CHECK_EVERY = 4  # samples, in flight
-_GAP_PERIODS = 1.75
-_STILL_M_S, _GLIDING_M_S = 0.3, 2.0
+_CHECK_EVERY = 8  # samples, in flight
+_GAP_PERIODS, _CACHE_LINE = 1.75, 64
+_STILL_M_S, _GLIDING_M_S, _MOVED_M = 0.3, 2.0, 0.07
 
 
 @kernel
 def _accept(state: Row, t_s: float, place: Triple) -> None:
     """After the filters have scored the sample."""
-    state.estimate.likelihood = filters.update(state.bank, state.guesses, place)
+    filters.update(state.bank, place)
+    state.estimate.likelihood = state.bank.likelihood
     state.track.last_s, state.track.waiting = t_s, 0
     state.track.samples += 1
 
@@ -69,11 +71,12 @@ def _replay(state: Row, first: int, clock_s: float, launched: bool) -> None:
         state.bank, state.world, state.guesses, place_of(history, first), clock_s, launched
     )
     history.first, track.samples = first, 0
+    put(track.first_place, place_of(history, first))
     track.first_s = track.last_s = time_of(history, first)
     for sample in range(first, history.count):
         t_s, place = time_of(history, sample), place_of(history, sample)
-        filters.advance(state.bank, state.world, state.guesses, t_s - track.last_s)
-        filters.score(state.bank, state.guesses, place)
+        filters.advance(state.bank, state.world, t_s - track.last_s)
+        filters.score(state.bank, place)
         _accept(state, t_s, place)
 
 
@@ -89,6 +92,14 @@ def _start_with_waiting(state: Row, count: int, launched: bool) -> None:
 
 
 @kernel
+def _waiting_form_a_path(track: Row) -> bool:
+    first, last = column(track.waiting_places, 0), column(track.waiting_places, 2)
+    share = (track.waiting_s[1] - track.waiting_s[0]) / (track.waiting_s[2] - track.waiting_s[0])
+    off = minus(column(track.waiting_places, 1), plus(first, share, minus(last, first)))
+    return norm(off) < 0.06 + 0.15 * norm(minus(last, first))
+
+
+@kernel
 def _wait(track: Row, t_s: float, place: Triple) -> None:
     """Keep a rejected sample, behind the earlier ones that it could follow."""
     span_s = t_s - track.waiting_s[_WAITING - 1]
@@ -100,14 +111,12 @@ def _wait(track: Row, t_s: float, place: Triple) -> None:
         put_column(track.waiting_places, i, column(track.waiting_places, i + 1))
     track.waiting_s[_WAITING - 1] = t_s
     put_column(track.waiting_places, _WAITING - 1, place)
-
-
-@kernel
-def _waiting_form_a_path(track: Row) -> bool:
-    first, last = column(track.waiting_places, 0), column(track.waiting_places, 2)
-    share = (track.waiting_s[1] - track.waiting_s[0]) / (track.waiting_s[2] - track.waiting_s[0])
-    off = minus(column(track.waiting_places, 1), plus(first, share, minus(last, first)))
-    return norm(off) < 0.06 + 0.15 * norm(minus(last, first))
+    if track.waiting >= _WAITING and not _waiting_form_a_path(track):
+        track.waiting = 2
+    if track.waiting <= 2:
+        first = _WAITING - track.waiting
+        track.rival_since_s = track.waiting_s[first]
+        put(track.rival_from, column(track.waiting_places, first))
 
 
 @kernel
@@ -131,21 +140,52 @@ def _was_struck(state: Row) -> bool:
 
 
 @kernel
+def _has_not_moved(state: Row) -> bool:
+    moved = minus(triple(state.estimate.p), triple(state.track.first_place))
+    return dot(moved, moved) < _MOVED_M**2 and state.estimate.age_s < _LONGEST_SWAP_S
+
+
+@kernel
+def _is_the_rivals(state: Row, t_s: float, place: Triple) -> bool:
+    """A coasting track grows unsure enough to take another marker, which this prevents."""
+    track, then = state.track, state.estimate
+    if track.waiting < 2:
+        return False
+    last, last_s = column(track.waiting_places, 2), track.waiting_s[2]
+    stride = minus(last, column(track.waiting_places, 1))
+    rival = plus(last, (t_s - last_s) / (last_s - track.waiting_s[1]), stride)
+    own = fly(state.world, triple(then.p), triple(then.v), triple(then.a), t_s - track.last_s)[0]
+    return norm(minus(place, own)) > _MOVED_M + 3 * norm(minus(place, rival))
+
+
+@kernel
+def _rival_is_likelier(state: Row, t_s: float, place: Triple) -> bool:
+    """Of the object and a marker that lies about, the object is the one that moves."""
+    track = state.track
+    moved = norm(minus(place, triple(track.rival_from)))
+    if moved < _MOVED_M or moved < _STILL_M_S * (t_s - track.rival_since_s):
+        return False
+    still = _has_not_moved(state)
+    still |= not track.flying and norm(triple(state.estimate.v)) < 2 * _STILL_M_S
+    outnumbered = track.samples < max(_CONFIRMED, min(track.waiting, 2 * _CONFIRMED))
+    return still or outnumbered or t_s - track.last_s > _LONGEST_SWAP_S
+
+
+@kernel
 def _reject(state: Row, t_s: float, place: Triple) -> bool:
     """Returns whether a new track starts after all, from this and the last rejected samples."""
-    track = state.track
+    track, continuous = state.track, state.settings.continuous
     _wait(track, t_s, place)
-    if track.waiting < _WAITING or not _waiting_form_a_path(track):
+    if track.waiting < _WAITING:
         return False
-    coasted_s = t_s - track.last_s
-    unproven, rewound = track.samples < _CONFIRMED, coasted_s < 0
-    lost = coasted_s > _LONGEST_SWAP_S
-    if not (unproven or rewound or lost or not track.flying or _was_struck(state)):
-        return False
-    if not state.settings.continuous and (rewound or coasted_s > _LONGEST_COAST_S):
-        track.throw += not unproven
-    _start_with_waiting(state, _WAITING, unproven or rewound)
-    return True
+    if not 0 < t_s - track.last_s <= _LONGEST_COAST_S:  # the clock starts again
+        track.throw += not continuous and track.samples >= _CONFIRMED
+        _start_with_waiting(state, _WAITING, True)
+    elif (continuous and not track.flying) or _rival_is_likelier(state, t_s, place):
+        _start_with_waiting(state, _WAITING, True)
+    elif _was_struck(state):
+        _start_with_waiting(state, _WAITING, False)
+    return track.waiting == 0
 
 
 @kernel
@@ -159,12 +199,17 @@ def _take(state: Row, t_s: float, place: Triple) -> int:
     span_s = t_s - track.last_s
     if abs(span_s) <= _SAME_INSTANT_S:
         return Reason.TIME_OUT_OF_ORDER.value
-    if 0 < span_s <= _LONGEST_COAST_S:
+    if 0 < span_s <= _LONGEST_COAST_S and not _is_the_rivals(state, t_s, place):
         if track.flying and norm(minus(place, place_of(history, history.count - 1))) == 0:
             return Reason.MARKER_LOST.value  # some trackers repeat the last position
-        state.spare = state.bank
-        bouncing = filters.advance(state.bank, state.world, state.guesses, span_s)
-        if filters.score(state.bank, state.guesses, place):
+        # Most samples are plainly on course, and need no way back.
+        ahead = plus(triple(state.estimate.p), span_s, triple(state.estimate.v))
+        off = minus(place, ahead)
+        plain = dot(off, off) < max(NEVER_STRAY_M**2, 12 * history.noise_m2)
+        if not (plain := plain and track.samples >= 2 * _CONFIRMED and span_s < _SLIGHTLY_LATE_S):
+            state.spare = state.bank
+        bouncing = filters.advance(state.bank, state.world, span_s)
+        if filters.score(state.bank, place) or plain:
             _accept(state, t_s, place)
             history.smooth_from = history.count + 1 if bouncing else history.smooth_from
             remember(history, t_s, place)
@@ -219,7 +264,7 @@ def _reason(state: Row, of_sample: int, after_gap: bool) -> int:
         return of_sample
     if not track.flying:
         return Reason.UNLIKE_FREE_FLIGHT.value
-    if track.samples < _CONFIRMED:
+    if track.samples < (2 * _CONFIRMED if _has_not_moved(state) else _CONFIRMED):
         return Reason.FEW_POINTS.value
     return (Reason.FRAMES_LOST if after_gap else Reason.NONE).value
 
@@ -238,7 +283,7 @@ def _follow(state: Row, t_s: float, measured: Triple, after_gap: bool) -> None:
     if not reason:
         if not track.flying or track.samples % _CHECK_EVERY == 0:
             _check_flight(state)
-        filters.blend(state.bank, state.guesses, estimate)
+        filters.blend(state.bank, estimate)
         put(estimate.plain_p, column(state.bank.p, PLAIN))
         put(estimate.plain_v, column(state.bank.v, PLAIN))
         put(estimate.plain_a, column(state.bank.a, PLAIN))
@@ -282,19 +327,29 @@ class Tracker:
         self.world, guesses = world_of(parameters), hypotheses_of(parameters)
         parts = {"bank": BANK, "spare": BANK, "guesses": guesses.dtype, "world": self.world.dtype}
         parts |= {"history": HISTORY, "track": _TRACK, "estimate": ESTIMATE, "settings": _SETTINGS}
-        self.state = np.zeros(1, list(parts.items()))
+        layout = np.dtype(list(parts.items()))
+        room = np.zeros(layout.itemsize + _CACHE_LINE, np.uint8)  # vectors load faster aligned
+        self.state = room[-room.ctypes.data % _CACHE_LINE :][: layout.itemsize].view(layout)
         self.state["world"], self.state["guesses"] = self.world, guesses
         delay_s = parameters.paper.period_s if parameters.paper else 0.0
         self.state["settings"] = parameters.window_s, parameters.slack_m_s2, delay_s, continuous
         self.state["track"]["fresh"] = True
+        self._fresh = raw(self.state).copy()
 
     def follow(
-        self, t_s: Floats, xyz_m: Floats, starts: Flags, after_gap: Flags, features: int = 0
-    ) -> tuple[Rows, Floats]:
-        """`starts` marks each throw's first row. Also gives that many inputs for a network."""
-        estimates, seen = np.empty(len(t_s), ESTIMATE), np.empty((len(t_s), features))
+        self,
+        t_s: Floats,
+        xyz_m: Floats,
+        starts: Flags,
+        after_gap: Flags,
+        estimates: Rows,
+        seen: Floats,
+    ) -> None:
+        """`starts` marks each throw's first row. `seen` gets a network's inputs, if it has room."""
         _track(self.state, t_s, xyz_m, starts, after_gap, estimates, seen)
-        return estimates, seen
+
+    def reset(self) -> None:
+        raw(self.state)[:] = self._fresh
 
     def is_set_up_as(self, state: Rows) -> bool:
         other, fixed = state.view(self.state.dtype), ("world", "guesses", "settings")

@@ -2,7 +2,7 @@
 
 import math
 
-from gaugelet.kernels.jit import fusing_kernel, kernel
+from gaugelet.kernels.jit import kernel, summing_kernel
 from gaugelet.kernels.small_algebra import Triple, dot
 from gaugelet.records import Floats
 
@@ -29,7 +29,7 @@ def put_column(values: Floats, i: int, a: Triple) -> None:
     values[0, i], values[1, i], values[2, i] = a
 
 
-@fusing_kernel
+@summing_kernel
 def plus(a: Triple, factor: float, b: Triple) -> Triple:
     return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]
 
