@@ -10,7 +10,6 @@ import numpy as np
 from filterpy.kalman import KalmanFilter
 
 import gaugelet
-import gaugelet_models
 from gaugelet.sensors.positions import PositionsDecoder
 from gaugelet_sim.throw import demo, stream
 from gaugelet_sim.throw.files import write_throws
@@ -22,6 +21,7 @@ from tests.support.throws import (
     PAPER_CAMERA,
     PAPER_HORIZON_S,
     continuous,
+    demo_model,
     errors_m,
     filmed,
     measured,
@@ -75,7 +75,7 @@ def block_rows():
     assert rms(ours[late]) < rms(np.linalg.norm(theirs[late], axis=1)) < 0.05
 
     spun = filmed(demo.CONDITIONS, demo.CAMERA, count=400, frames=70, seed=7)[1]
-    network = gaugelet.load_model(gaugelet_models.folder("throw"))
+    network = demo_model()
     catch = gaugelet.CatchPlane((2.45, 0, 0), reach_m=0.5)
     t_s, xyz_m, _ = continuous(LPT, PAPER_CAMERA, 64)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 import gaugelet
+import gaugelet_models
 from gaugelet_host.throw.calibrate import calibrate
 from gaugelet_host.throw.train import split_throws
 from gaugelet_sim.throw import stream
@@ -41,6 +42,11 @@ def filmed(conditions=HPT, camera=PAPER_CAMERA, count=10, frames=50, seed=0):
 def trained(conditions=HPT, camera=PAPER_CAMERA, count=10, frames=50, seed=0, **options):
     tracks = filmed(conditions, camera, count, frames, seed)[1]
     return calibrate(split_throws(*tracks), **{"horizon_s": PAPER_HORIZON_S} | options)
+
+
+@cache
+def demo_model():
+    return gaugelet.load_model(gaugelet_models.folder("throw"))
 
 
 def measured(tracks, model, **options):

@@ -25,10 +25,10 @@ _HINTS = {
     Reason.UNLIKE_FREE_FLIGHT: "Is {up} up (--up), and are the units right? For an object with "
     "lift, train a model.",
     Reason.UNLIKE_THE_TRAINING_THROWS: "Train on throws like these, in this frame.",
-    Reason.NOT_IN_FLIGHT: "",
-    Reason.TRACK_LOST: "Is the time in seconds? Other units go in its name, such as t_ms.",
-    Reason.STRAY_MARKER: "Are the positions in metres? Other units go in the names, such as x_mm.",
-    Reason.TOO_FEW_POINTS: "Are the positions in metres, and is each throw several rows long?",
+    **dict.fromkeys(
+        (Reason.TRACK_LOST, Reason.STRAY_MARKER, Reason.TOO_FEW_POINTS),
+        "Is all in metres and seconds? Other units go in the columns' names, such as x_mm or t_ms.",
+    ),
     Reason.NO_USABLE_TIME: "Times must rise within each throw.",
     Reason.TIME_OUT_OF_ORDER: "Times must rise within each throw.",
 }
@@ -126,11 +126,10 @@ def run(options: argparse.Namespace) -> int:
     throws = log.take()
     if gauge.catch:
         within = int(np.sum(throws["verdict"] == Verdict.PASS))
-        crossed = np.isfinite(throws["catch_t_s"]) & (throws["status"] == Status.OK)
-        rate = f"; of the {crossed.sum()} seen to cross, " + catch_rate(
-            int(throws["caught"].sum()), int(crossed.sum())
+        rate = catch_rate(int(throws["caught"].sum()), int(np.sum(throws["status"] == Status.OK)))
+        lines.append(
+            f"{within} throws cross the plane within reach. Of those seen to the end: {rate}."
         )
-        lines.append(f"{within} throws cross the plane within reach{rate * crossed.any().item()}.")
         failed = bool(options.reach) and within < max(rows["throw"][-1], 1)
     if options.out:
         results = frame(rows)

@@ -50,7 +50,7 @@ class ThrowView(GaugeView):
         rows = kinds[self.stream]
         rows = rows[rows["status"] != Status.INVALID]
         self._recent = rows if self._recent is None else np.concatenate([self._recent, rows])
-        self._throws += len(kinds["throws"])
+        self._throws += int(np.sum(kinds["throws"]["status"] == Status.OK))
         self._caught += int(kinds["throws"]["caught"].sum()) if self._with_catch else 0
         events = super().add(kinds, now)
         self._recent = self._recent[-_KEPT_ROWS:]
@@ -103,9 +103,10 @@ class ThrowView(GaugeView):
     def events(self, kinds: dict[str, Rows]) -> list[Event]:
         events = []
         for throw in kinds["throws"]:
-            label = f"throw {throw['throw']}"
+            label = f"flight {throw['throw']}"
             lines = [throw_line(throw, self._with_catch), *filter(None, [self._closing_in(throw)])]
             colour = "red" if self._with_catch and not throw["caught"] else "green"
+            colour = colour if throw["status"] == Status.OK else "yellow"
             log_line = f"{self.name} {label}: {'; '.join(lines)}"
             events.append(Event(label, Text("\n".join(lines), colour), log_line))
         return events

@@ -19,7 +19,15 @@ from gaugelet.models.folder import Model
 from gaugelet_host.throw.forces import find_up
 from gaugelet_host.throw.paper import train_paper
 from gaugelet_host.throw.physics import fit_physics
-from gaugelet_host.throw.recordings import FEWEST_SAMPLES, Throw, cleaned, follow, misses, scored
+from gaugelet_host.throw.recordings import (
+    FEWEST_SAMPLES,
+    Throw,
+    cleaned,
+    follow,
+    misses,
+    scored,
+    some_of,
+)
 from gaugelet_host.throw.residual import train_residual
 
 FEWEST_THROWS, MOST_SAMPLES = 3, 200_000
@@ -40,9 +48,10 @@ def _usable(throws: Sequence[Throw], horizon_s: float, up: Up | None) -> tuple[l
             f"training needs {FEWEST_THROWS} or more throws, each with {FEWEST_SAMPLES} or more "
             f"positions at rising times; found {len(seen)}"
         )
-    if not any(np.isfinite(throw.at(throw.t_s[2:] + horizon_s)).any() for throw in seen):
+    seen = some_of(seen, MOST_SAMPLES)
+    if not any(throw.outlasts(horizon_s) for throw in seen):
         raise InputError(f"no throw lasts longer than the horizon of {horizon_s:g} s")
-    return seen[:: -(-sum(len(throw.t_s) for throw in seen) // MOST_SAMPLES)], up
+    return seen, up
 
 
 def calibrate(

@@ -18,11 +18,11 @@ from gaugelet.records import Floats
 from gaugelet_host.throw.recordings import FEWEST_SAMPLES, Throw
 
 _ARC_S = 0.7  # longer flights are cut, so that a cubic follows each piece
-_USUAL_DRAG_PER_M = 0.02
-# Of the terms, in order: more gravity, its tilt either way, more drag, lift, swerve.
-_PRIOR_SPREADS = np.array([3.0, 0.5, 0.5, 0.1, 0.1, 0.1])
-_TERMS = 6
-_ODDS_AGAINST = 4.0  # log of the odds against each group of terms beyond gravity and drag
+# The terms, in order: gravity, its tilt either way, drag, lift and swerve.
+_USUAL = np.array([GRAVITY_M_S2, 0, 0, 0.02, 0, 0])
+_DRAG_SPREADS = (0.0, 0.02, 0.2)  # for none at all, a ball's, and anything's
+_ODDS_AGAINST = 3.5  # their log, for each choice beyond standard gravity and a ball's drag
+_LEAST_ODDS = 0.05  # of a choice that is worth averaging, against the best
 
 
 class Arc(NamedTuple):
@@ -59,7 +59,7 @@ def typical_acceleration(throws: Sequence[Throw]) -> Floats:
 
 
 def find_up(throws: Sequence[Throw]) -> Up:
-    """Drag slows a throw along its path, so only the acceleration across the path counts."""
+    """Drag slows a throw along its path, so the acceleration across the path counts most."""
     pull = typical_acceleration(throws)
     size = float(np.linalg.norm(pull))
     if not 0.5 < size < 60:
@@ -69,6 +69,7 @@ def find_up(throws: Sequence[Throw]) -> Up:
         )
     ups: tuple[Up, ...] = get_args(Up)
     falls = {up: -float(pull @ up_vector(up)) for up in ups}
+    falls["z"] *= 1.5  # the usual choice, where a glider leaves it open
     travel = np.mean([abs(xyz_m[-1] - xyz_m[0]) for _, xyz_m in throws], axis=0)
     level = travel / np.linalg.norm(travel)
     return max(ups, key=lambda up: falls[up] * (1 - 0.7 * abs(level @ up_vector(up))))
@@ -106,43 +107,64 @@ def bending(arc: Arc, forces: Forces, up: Up) -> Floats:
     return _twice_integrated(arc.t_s, pulls + forces.constant_m_s2)
 
 
-def fit_forces(arcs: Sequence[Arc], up: Up) -> Forces:
-    """Terms beyond standard gravity and drag are kept only where the evidence favours them."""
-    axis, usual = np.array(up_vector(up)), np.array([GRAVITY_M_S2, 0, 0, _USUAL_DRAG_PER_M, 0, 0])
+def _evidence_of(arcs: Sequence[Arc], up: Floats) -> tuple[Floats, Floats]:
+    """The normal equations for the terms less their usual sizes, divided by the noise."""
     designs, rests = [], []
     for arc in arcs:
-        effects = _twice_integrated(arc.t_s, _terms(arc.velocity_m_s, axis))
-        designs.append(_without_launch(arc.t_s, effects).reshape(-1, _TERMS))
-        rests.append(_without_launch(arc.t_s, arc.xyz_m - effects @ usual).ravel())
+        effects = _twice_integrated(arc.t_s, _terms(arc.velocity_m_s, up))
+        designs.append(_without_launch(arc.t_s, effects).reshape(-1, len(_USUAL)))
+        rests.append(_without_launch(arc.t_s, arc.xyz_m - effects @ _USUAL).ravel())
     normals = np.array([design.T @ design for design in designs])
     rights = np.array([design.T @ rest for design, rest in zip(designs, rests, strict=True)])
     squares, sizes = np.array([[rest @ rest, len(rest)] for rest in rests]).T
 
-    kept, ridge = np.ones(len(arcs), bool), 1e-6 * np.eye(_TERMS)
+    kept, ridge = np.ones(len(arcs), bool), 1e-6 * np.eye(len(_USUAL))
     for _ in range(4):  # an arc with an impact in it fits far worse than the others
         found = np.linalg.solve(normals[kept].sum(axis=0) + ridge, rights[kept].sum(axis=0))
         left = (squares - 2 * rights @ found + normals @ found @ found) / sizes
         kept = left <= 12 * np.median(left) + 1e-12
+    normal, right = normals[kept].sum(axis=0), rights[kept].sum(axis=0)
     # Errors run together along an arc, so the noise that counts is the scatter between arcs.
     scores = (rights - normals @ found)[kept, :3]
-    noise = max((scores**2).sum() / np.trace(normals[kept].sum(axis=0)[:3, :3]), 1e-10)
-    noise = max(noise, np.median(left))
-    normal, right = normals[kept].sum(axis=0) / noise, rights[kept].sum(axis=0) / noise
+    noise = max((scores**2).sum() / np.trace(normal[:3, :3]), np.median(left), 1e-10)
+    return normal / noise, right / noise
 
-    def tried(groups: tuple[bool, ...]) -> tuple[float, Floats]:
-        free = np.array([groups[0], groups[1], groups[1], True, groups[2], groups[3]])
-        spreads = _PRIOR_SPREADS * free
-        precision = np.eye(_TERMS) + normal * np.outer(spreads, spreads)
-        solution = spreads * np.linalg.solve(precision, spreads * right)
-        evidence = (right @ solution - np.linalg.slogdet(precision)[1]) / 2
-        # A steady sideways pull is a tilted frame or a light wind. More is lift, and turns with
-        # the throw.
-        constant = (usual + solution)[:3]
-        if np.hypot(*constant[1:]) > 1.5 and abs(np.linalg.norm(constant) - GRAVITY_M_S2) > 0.4:
-            evidence = -np.inf
-        return evidence - _ODDS_AGAINST * sum(groups), usual + solution
 
-    best = max(map(tried, product((False, True), repeat=4)), key=lambda result: result[0])[1]
+class _Fit(NamedTuple):
+    evidence: float
+    sizes: Floats
+    covariance: Floats
+
+
+def _fit(normal: Floats, right: Floats, groups: tuple[int, ...]) -> _Fit:
+    gravity, tilt, drag, lift, swerve = groups
+    spreads = np.array(
+        [3 * gravity, tilt / 2, tilt / 2, _DRAG_SPREADS[drag], lift / 10, swerve / 10]
+    )
+    start = np.where(np.arange(len(_USUAL)) == 3, -_USUAL * (drag == 0), 0)
+    rest = right - normal @ start
+    precision = np.eye(len(_USUAL)) + normal * np.outer(spreads, spreads)
+    covariance = np.linalg.inv(precision) * np.outer(spreads, spreads)
+    evidence = start @ (right + rest) + rest @ covariance @ rest - np.linalg.slogdet(precision)[1]
+    evidence = evidence / 2 - _ODDS_AGAINST * (gravity + tilt + lift + swerve + (drag != 1))
+    sizes = _USUAL + start + covariance @ rest
+    # A steady sideways pull is a tilted frame or a light wind. More is lift, which turns too.
+    tilted = np.hypot(*sizes[1:3]) > 1.5 and abs(np.linalg.norm(sizes[:3]) - GRAVITY_M_S2) > 0.4
+    return _Fit(-np.inf if tilted or sizes[3] < 0 else evidence, sizes, covariance)
+
+
+def fit_forces(arcs: Sequence[Arc], up: Up) -> tuple[Forces, float]:
+    """The mean of the likely choices of terms, and its acceleration's uncertainty on an axis."""
+    axis, either = np.array(up_vector(up)), (0, 1)
+    normal, right = _evidence_of(arcs, axis)
+    fits = [_fit(normal, right, on) for on in product(either, either, (0, 1, 2), either, either)]
+    evidence, sizes, covariances = map(np.array, zip(*fits, strict=True))
+    weights = np.exp(evidence - evidence.max())
+    weights = np.where(weights > _LEAST_ODDS, weights, 0)
+    best = np.average(sizes, 0, weights)
+    apart = sizes - best
+    covariance = np.average(covariances + apart[:, :, None] * apart[:, None], 0, weights)
+    terms = _terms(np.concatenate([arc.velocity_m_s[[0, -1]] for arc in arcs]), axis)
+    u_m_s2 = float(np.sqrt(np.mean(np.sum(terms @ covariance * terms, axis=2))))
     x, y, z = (best[:3] @ np.array([-axis, *_level_axes(axis)]) + 0.0).tolist()
-    drag, lift, swerve = best[3:].tolist()
-    return Forces((x, y, z), max(drag, 0.0), lift, swerve)
+    return Forces((x, y, z), *best[3:].tolist()), u_m_s2

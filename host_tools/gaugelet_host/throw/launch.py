@@ -34,7 +34,7 @@ def _spread(values: Floats, noise: float) -> Floats:
     excess = np.maximum(scatter - noise, 0)
     # Few throws leave room for some true spread below the noise.
     doubt = noise * np.sqrt(2 / (count - 1))
-    real = excess * excess / (excess + doubt + 1e-30) + doubt / 4
+    real = excess**3 / (excess**2 + 9 * doubt**2 + 1e-60) + doubt / 4
     return np.sqrt(real * (1 + 2 / count) + scatter / count)
 
 

@@ -11,7 +11,7 @@ from gaugelet.records import Integers
 from gaugelet_host.networks.dense import DenseNetwork, Floats, Layer
 from gaugelet_host.networks.export import export_network
 from gaugelet_host.networks.training import Recipe, initial_layers
-from gaugelet_host.throw.recordings import Throw
+from gaugelet_host.throw.recordings import Throw, jitter_m
 
 _JOINT_UNITS, _AXIS_UNITS, _SIDEWAYS_UNITS = 4, 6, 2
 _DECAYS = (1e-4, 1e-3, 1e-2, 0.1, 1.0)
@@ -116,5 +116,6 @@ def train_paper(
     }
     margin = _MARGIN * np.ptp(latest, axis=0) + 0.02
     low, high = (latest.min(axis=0) - margin).tolist(), (latest.max(axis=0) + margin).tolist()
-    paper = Paper(period_s, min(errors, key=errors.__getitem__), errors, (tuple(low), tuple(high)))
+    better, corners = min(errors, key=errors.__getitem__), (tuple(low), tuple(high))
+    paper = Paper(period_s, better, errors, jitter_m(throws), corners)
     return paper, {name: content for name, (content, _) in results.items()}

@@ -6,27 +6,27 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.optimize import minimize
 
+from gaugelet.gauges.throw.paper import without_noise
 from gaugelet.gauges.throw.parameters import Noise, ThrowParameters
 from gaugelet.records import Floats
 from gaugelet_host.throw.bounces import between_bounces, fit_floor
 from gaugelet_host.throw.forces import arcs_of, fit_forces
 from gaugelet_host.throw.launch import fit_launch
-from gaugelet_host.throw.recordings import Followed, Throw, follow, misses, scored
+from gaugelet_host.throw.recordings import (
+    Followed,
+    Throw,
+    follow,
+    jitter_m,
+    misses,
+    scored,
+    some_of,
+)
 
 _MOST_SAMPLES = 5000  # that the noise is fitted on
 # Position, push, its walk, and the velocity's walk. No forces are known better than the least.
 _LEAST, _MOST = np.array([2e-5, 0.03, 0.01, 0.002]), np.array([0.2, 20.0, 100.0, 5.0])
+_STEADY_PUSHES_M_S2 = _LEAST[1], 0.07, 0.14, 0.28  # as by wind and spin that vary between throws
 _CLEAR_GAIN = 4.0  # in log-likelihood, before flights count as rougher than the least
-
-
-def _some(throws: Sequence[Throw]) -> Sequence[Throw]:
-    return throws[:: -(-sum(len(throw.t_s) for throw in throws) // _MOST_SAMPLES)]
-
-
-def _jitter_m(throws: Sequence[Throw]) -> float:
-    """The noise that changes from each sample to the next, by their third differences."""
-    third = np.concatenate([np.diff(throw.xyz_m, 3, axis=0) for throw in throws])
-    return float(1.48 * np.median(abs(third)) / np.sqrt(20))
 
 
 def _least(cost: Callable[[Floats], float], first: Floats, least: Floats) -> Floats:
@@ -56,8 +56,10 @@ def _fit_noise(throws: Sequence[Throw], parameters: ThrowParameters) -> tuple[No
         plain = scored(found, misses(found, throws, lead_s, plain=True))[0]
         return 300 * (np.log(square + plain) + 0.05 * np.log(square / variance) ** 2)
 
-    rough = _least(surprise, np.array([_jitter_m(throws), 0.5, 0.5, 0.05]), _LEAST)
-    calm = np.array([rough[0], *np.log(_LEAST[1:])])
+    rough = _least(surprise, np.array([jitter_m(throws), 0.5, 0.5, 0.05]), _LEAST)
+    steady = np.log([[1, push_m_s2, *_LEAST[2:]] for push_m_s2 in _STEADY_PUSHES_M_S2])
+    steady[:, 0] = rough[0]
+    calm = min(steady, key=lambda logs: surprise(logs) + (logs[1] > steady[0, 1]))
     if surprise(calm) < surprise(rough) + _CLEAR_GAIN:
         # Student's t fits Gaussian noise with a scale about 4% short.
         return Noise(*(np.exp(calm) * [1.04, 1, 1, 1]).tolist()), True
@@ -84,17 +86,19 @@ def _with_flight_test(throws: Sequence[Throw], parameters: ThrowParameters) -> T
 def _with_true_uncertainty(throws: Sequence[Throw], parameters: ThrowParameters) -> ThrowParameters:
     followed = follow(throws, parameters)
     square, variance = scored(followed, misses(followed, throws, parameters.horizon_s))
-    # The recording that predictions are compared with has noise of its own.
-    square = max(square - 3 * _jitter_m(throws) ** 2, square / 4)
+    square = without_noise(square, jitter_m(throws))
     return replace(parameters, u_scale=float(np.sqrt(square / variance)))
 
 
 def fit_physics(throws: Sequence[Throw], start: ThrowParameters) -> tuple[ThrowParameters, bool]:
     """Also says whether the forces explain the flights down to the noise."""
     arcs = arcs_of(between_bounces(throws, start.up))
-    parameters = replace(start, forces=fit_forces(arcs, start.up))
+    forces, u_forces_m_s2 = fit_forces(arcs, start.up)
+    parameters = replace(start, forces=forces)
     launch = fit_launch(arcs, parameters)
     parameters = replace(parameters, floor=fit_floor(throws, start.up))
-    noise, calm = _fit_noise(_some(throws), replace(parameters, launch=launch, slack_m_s2=1e3))
-    parameters = _with_flight_test(_some(throws), replace(parameters, noise=noise, launch=launch))
+    few = some_of([throw for throw in throws if throw.outlasts(start.horizon_s)], _MOST_SAMPLES)
+    noise, calm = _fit_noise(few, replace(parameters, launch=launch, slack_m_s2=1e3))
+    noise = replace(noise, push_m_s2=max(noise.push_m_s2, u_forces_m_s2))
+    parameters = _with_flight_test(few, replace(parameters, noise=noise, launch=launch))
     return (parameters if calm else _with_true_uncertainty(throws, parameters)), calm

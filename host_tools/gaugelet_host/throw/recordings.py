@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gaugelet.gauges.throw.flight import world_of
 from gaugelet.gauges.throw.forecast import filter_paths
 from gaugelet.gauges.throw.parameters import ThrowParameters
-from gaugelet.gauges.throw.tracking import ESTIMATE, Tracker
+from gaugelet.gauges.throw.state import ESTIMATE, new_state
+from gaugelet.gauges.throw.tracking import follow_samples
 from gaugelet.records import FIRST_INVALID_REASON, Flags, Floats, Integers, Rows
 
 FEWEST_SAMPLES = 10  # of a usable throw, and before a prediction is scored
+_PATH_COLUMNS, _STEP_S = 14, 0.02
 
 
 class Throw(NamedTuple):
@@ -27,6 +30,20 @@ class Throw(NamedTuple):
         gaps = np.diff(self.t_s, prepend=-np.inf, append=np.inf)
         places[gaps[later] > max(3.5 * float(np.median(gaps)), 0.03)] = np.nan
         return places
+
+    def outlasts(self, horizon_s: float) -> bool:
+        """Whether any prediction from it can be checked."""
+        return bool(np.isfinite(self.at(self.t_s[2:] + horizon_s)).any())
+
+
+def some_of(throws: Sequence[Throw], most_samples: int) -> list[Throw]:
+    return list(throws[:: -(-sum(len(throw.t_s) for throw in throws) // most_samples) or 1])
+
+
+def jitter_m(throws: Sequence[Throw]) -> float:
+    """The noise that changes from each sample to the next, by their third differences."""
+    third = np.concatenate([np.diff(throw.xyz_m, 3, axis=0) for throw in throws])
+    return float(1.48 * np.median(abs(third)) / np.sqrt(20))
 
 
 class Followed(NamedTuple):
@@ -48,10 +65,10 @@ def follow(throws: Sequence[Throw], parameters: ThrowParameters, features: int =
     number = np.repeat(np.arange(len(throws)), lengths)
     sample = np.arange(len(number)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
     t_s, xyz_m = (np.concatenate(parts) for parts in zip(*throws, strict=True))
-    tracker = Tracker(parameters)
+    states, no_gaps = new_state(parameters), np.zeros(len(t_s), bool)
     estimates, seen = np.empty(len(t_s), ESTIMATE), np.empty((len(t_s), features))
-    tracker.follow(t_s, xyz_m, sample == 0, np.zeros(len(t_s), bool), estimates, seen)
-    return Followed(estimates, seen, number, sample, tracker.world)
+    follow_samples(states, t_s, xyz_m, sample == 0, no_gaps, estimates, seen)
+    return Followed(estimates, seen, number, sample, world_of(parameters))
 
 
 def cleaned(throws: Sequence[Throw], parameters: ThrowParameters) -> list[Throw]:
@@ -70,6 +87,21 @@ def cleaned(throws: Sequence[Throw], parameters: ThrowParameters) -> list[Throw]
     return kept
 
 
+def continued(throws: Sequence[Throw], parameters: ThrowParameters, span_s: float) -> list[Throw]:
+    """Each throw, and then the filter's prediction from its last sample."""
+    followed = follow(throws, parameters)
+    last = followed.estimates[np.append(followed.sample[1:] == 0, True)]
+    leads_s = np.arange(_STEP_S, span_s + _STEP_S, _STEP_S)
+    paths = np.zeros((len(leads_s), len(throws), _PATH_COLUMNS))
+    for lead_s, found in zip(leads_s, paths, strict=True):
+        filter_paths(followed.world, last, lead_s, 0.0, found)
+    ahead = paths[..., :3].swapaxes(0, 1) @ followed.world[0]["axes"]
+    return [
+        Throw(np.append(t_s, t_s[-1] + leads_s), np.vstack([xyz_m, more]))
+        for (t_s, xyz_m), more in zip(throws, ahead, strict=True)
+    ]
+
+
 class Misses(NamedTuple):
     """Of the filter's predictions at one lead. NaN where the recording does not tell."""
 
@@ -84,7 +116,7 @@ def misses(
 ) -> Misses:
     """`throws` hold the truth for those followed, which may be shortened copies. `plain`
     takes the one filter that the network corrects, instead of the whole bank."""
-    estimates, found = followed.estimates, np.zeros((len(followed.estimates), 14))
+    estimates, found = followed.estimates, np.zeros((len(followed.estimates), _PATH_COLUMNS))
     filter_paths(followed.world, estimates, lead_s, float(plain), found)
     truth = np.concatenate(
         [

@@ -9,97 +9,29 @@ from dataclasses import replace as changed
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
-from gaugelet.gauges.throw.features import FEATURES, STEADY_FEATURES
-from gaugelet.gauges.throw.forecast import AGES_S, FEWEST_FOR_NETWORK
+from gaugelet.gauges.throw.forecast import AGES_S
 from gaugelet.gauges.throw.parameters import Residual, ThrowParameters
 from gaugelet.models.network import Network
 from gaugelet.records import Flags, Floats, Integers
 from gaugelet_host.networks.dense import DenseNetwork
 from gaugelet_host.networks.export import export_network
 from gaugelet_host.networks.training import Recipe, train_network
-from gaugelet_host.throw.recordings import FEWEST_SAMPLES, Throw, follow, misses
+from gaugelet_host.throw.lessons import FOLDS, Lessons, lessons_from
+from gaugelet_host.throw.recordings import Throw
 
-FOLDS = 5
-_LEADS = (1.0, 1 / 3, 2.0, 3.0)  # in horizons
-_MOST_ROWS, _FEWEST_ROWS, _FEWEST_IN_CLASS = 50_000, 100, 20
+_MOST_ROWS, _FEWEST_IN_CLASS = 50_000, 20
 _RIDGES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
-_LEAST_RADIUS = 0.3  # of a speed or height, in m/s or m
 _FIXED_AXES_GAIN, _WORTHWHILE = 0.8, 0.9  # shares of the squared error
 _TEACHER = Recipe((48, 48), "relu", learning_rate=2e-3, patience=20, label="network")
 _STUDENT = changed(_TEACHER, learning_rate=1.5e-3, weight_decay=0.03, label="distilling")
 _MOST_VISITS = 3_000_000  # of rows, in training one network
 
 
-class Lessons(NamedTuple):
-    """A row for each sample that the network could be asked about."""
-
-    inputs: Floats  # within ±1
-    drifts: Floats  # (leads, rows, 3); the first lead is the horizon; NaN where unknown
-    fold: Integers
-    scored: Flags  # as a user would: of the throws as recorded, from their tenth samples on
-    bank_square_m2: Floats  # at the horizon, without a network
-    variances_m2: Floats  # (leads, rows)
-    age_class: Integers
-    leads_s: Floats
-    middle: Floats
-    radius: Floats
-
-    def known(self, lead: int) -> Flags:
-        return np.isfinite(self.drifts[lead, :, 0])
-
-
 class Trained(NamedTuple):
     error_m: float  # on held-out throws
     residual: Residual | None  # None if it does not help
     content: bytes = b""
-
-
-def _copies(throws: Sequence[Throw]) -> list[Throw]:
-    """Each throw as recorded, then seen late, then also with frames missing."""
-    random, copies = np.random.default_rng(0), list(throws)
-    for most_lost in (0.0, 0.6):
-        for throw in throws:
-            count = len(throw.t_s)
-            rows = np.arange(random.integers(count // (4 if most_lost else 2)), count)
-            seen = random.random(len(rows)) >= most_lost * random.random()
-            copies.append(throw.part(rows[seen | (rows == rows[0])]))
-    return copies
-
-
-def _lessons(throws: Sequence[Throw], parameters: ThrowParameters, turning: bool) -> Lessons | None:
-    framed = replace(parameters, residual=Residual([], turning, [], [], [], [], []))
-    copies, truth = _copies(throws), [*throws] * 3
-    followed = follow(copies, framed, FEATURES)
-    leads_s = parameters.horizon_s * np.array(_LEADS)
-    found = [misses(followed, truth, lead_s, plain=True) for lead_s in leads_s]
-    samples, original = followed.estimates["samples"], followed.throw < len(throws)
-    rows = (followed.estimates["used"] > 0) & (samples >= FEWEST_FOR_NETWORK)
-    rows &= np.isfinite(found[0].square_m2) | np.isfinite(found[1].square_m2)
-    # A young track's errors are large, and would otherwise take up the network.
-    rows &= (samples >= FEWEST_SAMPLES) | ((samples + followed.throw) % 2 == 0)
-    fold = followed.throw % len(throws) % FOLDS
-    known = [rows & np.isfinite(each.square_m2) for each in found]
-    enough = [k.sum() >= _FEWEST_ROWS and len(set(fold[k])) == FOLDS for k in known]
-    scored = known[0] & original & (followed.sample >= FEWEST_SAMPLES - 1)
-    if not enough[0] or len(set(fold[scored])) < FOLDS:
-        return None
-    low, high = np.percentile(followed.seen[rows], [0.1, 99.9], axis=0)
-    middle, radius = (low + high) / 2, np.maximum((high - low) / 2, 1e-6)
-    radius[:STEADY_FEATURES] = np.maximum(radius[:STEADY_FEATURES], _LEAST_RADIUS)
-    return Lessons(
-        ((followed.seen[rows] - middle) / radius).clip(-1, 1),
-        np.array([each.drift_m_s[rows] for each in found])[enough],
-        fold[rows],
-        scored[rows],
-        misses(follow(copies, parameters), truth, parameters.horizon_s).square_m2[rows],
-        np.array([each.variance_m2[rows] for each in found])[enough],
-        found[0].age_class[rows],
-        leads_s[enough],
-        middle,
-        radius,
-    )
 
 
 def _with_ones(x: Floats) -> Floats:
@@ -138,25 +70,37 @@ def _fitted(x: Floats, y: Floats, taught: Flags, watched: Flags, recipe: Recipe)
     return train_network(x[own], y[own], (x[other], y[other]), recipe)
 
 
-def _teach(lessons: Lessons, rests: Floats, held_rests: Floats) -> tuple[Floats, Floats]:
-    """The five networks' mean answer for each lead, and what each leaves of its held-out rows."""
+def _teach(lessons: Lessons, linear: Floats, held_linear: Floats) -> tuple[Floats, Floats, float]:
+    """The five networks' mean answer for each lead, what each leaves of its held-out rows, and the
+    share of that squared error which is left once they are averaged."""
     x, known = lessons.inputs, lessons.known(0)
-    mean, left = np.zeros(rests.shape[1:]), held_rests.copy()
+    mean, left = np.zeros(lessons.drifts.shape), lessons.drifts - held_linear
+    members = []
     decay = float(np.clip(0.15 * np.sqrt(_MOST_ROWS / known.sum()), 0.15, 1.0))
     for fold in range(FOLDS):
-        held, rest = lessons.fold == fold, rests[fold]
+        held, rest = lessons.fold == fold, lessons.drifts - linear[fold]
         recipe = changed(_TEACHER, seed=fold, weight_decay=decay)
         network = _fitted(x, rest[0], known & ~held, known & held, recipe)
         exported = export_network(network, x, (x[known & held], rest[0, known & held]), "int8")
-        mean[0] += network.predict(x) / FOLDS
+        members.append(network.predict(x))
+        taught = np.repeat([members[-1]], len(rest), axis=0)
         left[0, held] -= Network(exported.content).predict(x[held])
         # The other leads are read off its last hidden layer.
         hidden = DenseNetwork(network.layers[:-1], "relu").predict(x).clip(min=0)
         for lead in range(1, len(rest)):
-            answers = _with_ones(hidden) @ _ridge(hidden, rest[lead], lessons.fold)[0][fold]
-            mean[lead] += answers / FOLDS
-            left[lead, held] -= answers[held]
-    return mean, left
+            taught[lead] = _with_ones(hidden) @ _ridge(hidden, rest[lead], lessons.fold)[0][fold]
+            left[lead, held] -= taught[lead, held]
+        # Past a recording's end a lead would be free to say anything, yet a crossing just before
+        # that end is interpolated towards it.
+        both = np.hstack([x, hidden])
+        for lead, guessed in enumerate(lessons.guessed - linear[fold]):
+            if (rows := np.isfinite(guessed[:, 0])).sum() >= _FEWEST_IN_CLASS:
+                weights = _ridge(both[rows], guessed[rows], lessons.fold[rows])[0].mean(axis=0)
+                taught[lead, rows] = _with_ones(both[rows]) @ weights
+        mean += taught / FOLDS
+    # The mean's squared error is the members' less their variance about it.
+    scatter = np.var(members, axis=0)[known].mean()
+    return mean, left, max(1 - scatter / float(np.mean(left[0, known] ** 2)), 0.6)
 
 
 def _distilled(lessons: Lessons, answers: Floats, left: Floats) -> tuple[bytes, Floats]:
@@ -189,15 +133,15 @@ def _error_tables(lessons: Lessons, squares_m2: Floats) -> tuple[Floats, Floats]
 
 def train_residual(throws: Sequence[Throw], parameters: ThrowParameters) -> Trained | None:
     """None if there are too few throws to try."""
-    turned, fixed = (_lessons(throws, parameters, turning) for turning in (True, False))
+    turned, fixed = (lessons_from(throws, parameters, turning) for turning in (True, False))
     if not turned or not fixed:
         return None
     turning = _linear_error(fixed) > _FIXED_AXES_GAIN * _linear_error(turned)
     lessons = turned if turning else fixed
     fits = [_ridge(lessons.inputs, drifts, lessons.fold) for drifts in lessons.drifts]
     weights, held_answers = (np.array(part) for part in zip(*fits, strict=True))
-    rests = lessons.drifts - _with_ones(lessons.inputs) @ weights.swapaxes(0, 1)
-    answers, left = _teach(lessons, rests, lessons.drifts - held_answers)
+    by_fold = _with_ones(lessons.inputs) @ weights.swapaxes(0, 1)
+    answers, left, share = _teach(lessons, by_fold, held_answers)
     squares = (left**2).sum(axis=2) * lessons.leads_s[:, None] ** 2
 
     def helps() -> bool:
@@ -209,7 +153,7 @@ def train_residual(throws: Sequence[Throw], parameters: ThrowParameters) -> Trai
     content = b""
     if helps():
         content, lost = _distilled(lessons, answers, left)
-        squares += lost * lessons.leads_s[:, None] ** 2
+        squares = share * squares + lost * lessons.leads_s[:, None] ** 2
     error_m = float(np.sqrt(squares[0, lessons.scored].mean()))
     if not helps():
         return Trained(error_m, None)

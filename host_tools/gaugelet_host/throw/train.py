@@ -9,6 +9,7 @@ import numpy as np
 from gaugelet.cli.options import say, say_assumed
 from gaugelet.errors import InputError
 from gaugelet.gauges.throw.gauge import ThrowGauge, grouped
+from gaugelet.gauges.throw.history import KEPT
 from gaugelet.gauges.throw.parameters import ThrowParameters, Up
 from gaugelet.models.folder import Model, save_model
 from gaugelet.records import Floats, Integers, Status
@@ -16,6 +17,8 @@ from gaugelet.tables.table import read_table
 from gaugelet.tables.throw import Tracks, read_tracks
 from gaugelet_host.throw.calibrate import FEWEST_THROWS, calibrate
 from gaugelet_host.throw.recordings import Throw
+
+_LANDING_SAMPLES = 3  # at the end of a flight, which may already be of the landing
 
 
 def split_throws(labels: Integers, t_s: Floats, xyz_m: Floats) -> list[Throw]:
@@ -33,12 +36,9 @@ def _flights_in(tracks: Tracks, up: Up | None) -> list[Throw]:
         sure = first + np.flatnonzero(rows["status"][first:last] == Status.OK)
         if len(sure):
             release_s = rows["t_s"][sure[0]] - rows["tracked_s"][sure[0]]
-            start = sure[0]
-            while start and not release_s - 1e-6 > tracks.t_s[start - 1]:
-                start -= 1
-                if tracks.t_s[start] > tracks.t_s[sure[0]]:
-                    break
-            whole = Throw(tracks.t_s, tracks.xyz_m).part(slice(start, sure[-1] - 2))
+            before = tracks.t_s[max(sure[0] - KEPT, 0) : sure[0]]
+            start = sure[0] - np.sum((before > release_s - 1e-6) & (before < rows["t_s"][sure[0]]))
+            whole = Throw(tracks.t_s, tracks.xyz_m).part(slice(start, sure[-1] - _LANDING_SAMPLES))
             flights.append(Throw(whole.t_s - release_s, whole.xyz_m))
     if len(flights) < FEWEST_THROWS:
         raise InputError(
@@ -49,7 +49,7 @@ def _flights_in(tracks: Tracks, up: Up | None) -> list[Throw]:
 
 
 def _three(values: tuple[float, float, float]) -> str:
-    return ", ".join(f"{value:.2f}" for value in values)
+    return ", ".join(f"{value:z.2f}" for value in values)
 
 
 def _findings(model: Model) -> Iterator[str]:
@@ -68,10 +68,8 @@ def _findings(model: Model) -> Iterator[str]:
     if found.noise:
         yield f"Noise and wobble {1e3 * found.noise.position_m:.2f} mm on each axis."
     if launch := found.launch:
-        yield (
-            f"Launched from {_three(launch.position_m)} m at "
-            f"{math.hypot(*launch.velocity_m_s):.2f} m/s, give or take {math.hypot(*launch.velocity_spread_m_s):.2f}."
-        )
+        speed, spread = math.hypot(*launch.velocity_m_s), math.hypot(*launch.velocity_spread_m_s)
+        yield f"Launched from {_three(launch.position_m)} m at {speed:.2f} ± {spread:.2f} m/s."
     if floor := found.floor:
         yield f"Bounces at a height of {floor.height_m:.3f} m, restitution {floor.restitution:.2f}."
     yield ahead

@@ -13,6 +13,7 @@ from gaugelet.gauges.throw.forecast import (
     trusted_state,
 )
 from gaugelet.gauges.throw.parameters import CatchPlane
+from gaugelet.gauges.throw.state import CONFIRMED
 from gaugelet.gauges.throw.vectors import from_parts, minus, norm, plus, triple
 from gaugelet.kernels.jit import kernel
 from gaugelet.kernels.small_algebra import Triple, dot
@@ -34,7 +35,7 @@ _PLANE = np.dtype(
     ]
 )
 _STEP_S, _FURTHEST_S, _CLOSE_ENOUGH_S = 0.2, 4.0, 1e-4
-_COVERAGE, _CONFIRMED = 2.0, 5
+_COVERAGE = 2.0
 
 
 def plane_of(catch: CatchPlane, world: Row) -> Rows:
@@ -84,7 +85,7 @@ def _find_crossing(
         newton_s = -height / rate
         if before and rate < 0 and abs(newton_s) < _CLOSE_ENOUGH_S:
             own = filter_variance(world, estimate, span_s, bounce_s)
-            square = expected_square(learned, estimate, span_s, own, trust, shift)
+            square = expected_square(world, learned, estimate, span_s, own, trust, shift)
             of_velocity = velocity_variance_after(estimate, span_s)
             of_velocity += 3 * world.bounce_variance * (bounce_s > 0)
             t_s = estimate.t_s - estimate.coasted_s + span_s + newton_s
@@ -130,7 +131,7 @@ def find_crossings(
             if not plane.crossed:
                 side = -1.0 if plane.steep and height < 0 else 1.0
                 _find_crossing(worlds[0], tables[0], plane, estimate, trust[i], drifts[i], side)
-                plane.side = side * (side * height > 0 and estimate.samples >= _CONFIRMED)
+                plane.side = side * (side * height > 0 and estimate.samples >= CONFIRMED)
         held, blank = plane.held, 0.0 if valid else math.nan
         row.catch_t_s, row.u_catch_t_s = held[0] + blank, held[1] + blank
         row.catch_x_m, row.catch_y_m = held[2] + blank, held[3] + blank

@@ -6,7 +6,7 @@ import numpy as np
 
 from gaugelet.gauges.throw.bank import variance_after
 from gaugelet.gauges.throw.features import FEATURES, STEADY_FEATURES, heading_axes
-from gaugelet.gauges.throw.flight import fly
+from gaugelet.gauges.throw.flight import acceleration, fly
 from gaugelet.gauges.throw.parameters import ThrowParameters
 from gaugelet.gauges.throw.vectors import ZERO, from_parts, minus, plus, times, triple
 from gaugelet.kernels.jit import kernel, summing_kernel
@@ -117,7 +117,7 @@ def filter_variance(world: Row, estimate: Row, span_s: float, after_bounce_s: fl
 
 @kernel
 def expected_square(
-    learned: Row, estimate: Row, span_s: float, own: float, trust: float, shift: Triple
+    world: Row, learned: Row, estimate: Row, span_s: float, own: float, trust: float, shift: Triple
 ) -> float:
     """Of the 3-D error, from the filter's `own` variance and the network's whole `shift`."""
     plain = own * learned.u_scale**2
@@ -127,9 +127,13 @@ def expected_square(
     age, square = age_class(estimate.age_s), 0.0
     for lead, weight in ((earlier, 1 - share), (later, share)):
         ratio = span_s / learned.leads_s[lead]
-        growth = ratio * ratio * max(ratio, 1.0)
+        growth = max(ratio * ratio, 0.6) * max(ratio, 1.0)
         square += weight * (learned.floor_m2[age, lead] * growth + learned.gain[age, lead] * own)
-    return square + (1 - trust) * (plain + dot(shift, shift))
+    if trust == 1:
+        return square
+    # For a throw unlike those of training, what was learned of the air is in doubt as well.
+    air = minus(acceleration(world, triple(estimate.v), ZERO), triple(world.constant))
+    return square + (1 - trust) * (plain + dot(shift, shift) + dot(air, air) * span_s**4 / 4)
 
 
 @kernel
@@ -154,7 +158,8 @@ def predict(
             shift = correction(world, learned, estimate, drifts[i], span_s)[0]
             own = filter_variance(world, estimate, span_s, after_s)
             row.x_m, row.y_m, row.z_m = from_parts(world.axes, plus(position, trust[i], shift))
-            row.u_m = math.sqrt(expected_square(learned, estimate, span_s, own, trust[i], shift))
+            square = expected_square(world, learned, estimate, span_s, own, trust[i], shift)
+            row.u_m = math.sqrt(square)
             row.tracked_s = estimate.age_s + estimate.coasted_s
             if learned.leads and trust[i] < _DOUBTFUL and estimate.samples >= FEWEST_FOR_NETWORK:
                 reason = max(reason, Reason.UNLIKE_THE_TRAINING_THROWS.value)

@@ -1,5 +1,6 @@
 """The throw gauge, for streams and for whole arrays."""
 
+import hashlib
 import threading
 from typing import Any
 
@@ -11,6 +12,7 @@ from gaugelet.errors import InputError
 from gaugelet.gauges.snapshots import pack, unpack
 from gaugelet.gauges.throw.catching import CATCH_COLUMNS, find_crossings, plane_of
 from gaugelet.gauges.throw.features import FEATURES, PAPER_FEATURES
+from gaugelet.gauges.throw.flight import world_of
 from gaugelet.gauges.throw.forecast import learned_of, predict, scale_inputs
 from gaugelet.gauges.throw.paper import TimeDelayPredictor
 from gaugelet.gauges.throw.parameters import (
@@ -23,7 +25,8 @@ from gaugelet.gauges.throw.parameters import (
     check_horizon,
     untrained,
 )
-from gaugelet.gauges.throw.tracking import ESTIMATE, Tracker
+from gaugelet.gauges.throw.state import ESTIMATE, new_state
+from gaugelet.gauges.throw.tracking import follow_samples
 from gaugelet.kernels.arguments import as_floats
 from gaugelet.models.folder import Model
 from gaugelet.records import Flags, Floats, Rows, raw, with_text
@@ -92,13 +95,15 @@ class ThrowGauge:
     ) -> None:
         self.parameters = parameters = _parameters(model, horizon_s, up)
         self.catch, self.dtype = catch, CATCH_PREDICTION if catch else PREDICTION
+        self._continuous = continuous
         self.columns = list(self.dtype.names or ())
         try:
-            self._tracker, self._learned = Tracker(parameters, continuous), learned_of(parameters)
+            self._states, self._world = new_state(parameters, continuous), world_of(parameters)
+            self._learned, self._fresh = learned_of(parameters), raw(self._states).copy()
         except ValueError as error:
             source = model.source if model else "the gauge"
             raise InputError(f"{source} has unusable parameters: {error}") from None
-        self._planes = [plane_of(catch, self._tracker.world[0])] if catch else []
+        self._planes = [plane_of(catch, self._world[0])] if catch else []
         self._network = self._paper = None
         self._horizon_s, inputs, outputs = float(parameters.horizon_s), 0, 0
         if model and parameters.residual:
@@ -113,7 +118,8 @@ class ThrowGauge:
         if catch and self._paper:
             raise InputError("the paper's method gives one point ahead, and so no catch plane")
         tables = np.zeros((_CHUNK, inputs)), np.zeros(_CHUNK), np.zeros((_CHUNK, outputs))
-        self._work = self._room = [np.zeros(_CHUNK, ESTIMATE), *tables]
+        self._room: list[Any] = [np.zeros(_CHUNK, ESTIMATE), *tables]
+        self._work = self._room
 
     def push(
         self,
@@ -131,21 +137,23 @@ class ThrowGauge:
             self._measure(times, places, *flags, rows)
         else:
             for start in range(0, count, _CHUNK):
-                self._measure(*(a[start : start + _CHUNK] for a in (times, places, *flags, rows)))
+                part = slice(start, start + _CHUNK)
+                self._measure(times[part], places[part], flags[0][part], flags[1][part], rows[part])
         return rows
 
-    def _measure(self, *arrays: Any) -> None:
-        *samples, rows = arrays
+    def _measure(
+        self, t_s: Floats, xyz_m: Floats, starts: Flags, after_gap: Flags, rows: Rows
+    ) -> None:
         if len(rows) != len(self._work[0]):
             self._work = [array[: len(rows)] for array in self._room]
         estimates, seen, trust, drifts = self._work
-        self._tracker.follow(*samples, estimates=estimates, seen=seen)
+        follow_samples(self._states, t_s, xyz_m, starts, after_gap, estimates, seen)
         if self._network:
             scale_inputs(self._learned, estimates, seen, trust)
             np.matmul(seen, self._linear, drifts)
             drifts += self._network.predict(seen)
             drifts += self._offsets
-        world, found = self._tracker.world, (estimates, trust, drifts)
+        world, found = self._world, (estimates, trust, drifts)
         predict(world, self._learned, *found, self._horizon_s, rows)
         for plane in self._planes:
             find_crossings(world, self._learned, plane, *found, rows)
@@ -154,12 +162,12 @@ class ThrowGauge:
 
     def reset(self) -> None:
         """Forget every sample so far."""
-        self._tracker.reset()
+        raw(self._states)[:] = self._fresh
         for plane in self._planes:
             plane["throw"] = -1
 
     def _state(self) -> list[Rows]:
-        return [raw(part) for part in (self._tracker.state, *self._planes)]
+        return [raw(part) for part in (self._states, *self._planes)]
 
     def warm_up(self) -> None:
         """Load or compile the kernels now, rather than on the first sample."""
@@ -167,15 +175,19 @@ class ThrowGauge:
         self.push(0.0, (1.0, 1.0, 1.0))
         self.restore(before)
 
+    def _set_up(self) -> Rows:
+        text = repr((self.parameters, self.catch, self._continuous)).encode()
+        return np.frombuffer(hashlib.sha256(text).digest(), np.uint8)
+
     def snapshot(self) -> bytes:
-        return pack(self._state())
+        return pack([self._set_up(), *self._state()])
 
     def restore(self, snapshot: bytes) -> bool:
         """Returns False, and changes nothing, if another build or set-up took the snapshot."""
-        arrays, state = unpack(snapshot), self._state()
-        if len(arrays) != len(state) or not self._tracker.is_set_up_as(arrays[0]):
+        arrays = unpack(snapshot)
+        if not arrays or not np.array_equal(arrays.pop(0), self._set_up()):
             return False
-        for part, stored in zip(state, arrays, strict=True):
+        for part, stored in zip(self._state(), arrays, strict=True):
             part[:] = stored
         return True
 

@@ -77,12 +77,12 @@ def _trained(noise: Noise, launched: bool) -> list[_Guess]:
 
     share = float(launched)
     return [
-        _Guess(0.62 * share, noise, BY_CLOCK),
-        _Guess(0.10 * share, noise, BY_CLOCK, velocity=(1.5, 0.1)),
-        _Guess(0.12 * share, noise, BY_CLOCK, velocity=(3.0, 0.5)),
-        _Guess(0.02 * share, noise, BY_CLOCK, position=(3.0, 0.03), velocity=(2.0, 0.08)),
-        _Guess(0.02 * share, noise, BY_PLACE),
-        _Guess(0.01 * share, noise, BY_PLACE, velocity=(3.0, 0.4)),
+        _Guess(0.50 * share, noise, BY_CLOCK),
+        _Guess(0.12 * share, noise, BY_CLOCK, velocity=(1.0, 0.1)),
+        _Guess(0.28 * share, noise, BY_CLOCK, velocity=(1.5, 0.35)),
+        _Guess(0.01 * share, noise, BY_CLOCK, position=(3.0, 0.02), velocity=(3.0, 1.0)),
+        _Guess(0.007 * share, noise, BY_PLACE),
+        _Guess(0.005 * share, noise, BY_PLACE, velocity=(2.0, 0.35)),
         _Guess(0.01, freer(1.5, 1.0, 0.03)),
         _Guess(0.002, replace(freer(4.0, 3.0, 0.1), position_m=max(noise.position_m, 0.004))),
         _Guess(0.002, freer(8.0, 10.0, 0.5)),

@@ -86,7 +86,8 @@ class Residual(Struct, frozen=True):
 class Paper(Struct, frozen=True):
     period_s: float
     better: Predictor
-    errors_m: dict[Predictor, float]  # RMS on held-out throws
+    errors_m: dict[Predictor, float]  # RMS against the recording of held-out throws
+    noise_m: float  # of that recording, on each axis
     corners_m: tuple[Vector, Vector]  # of the box about the training inputs
 
 
