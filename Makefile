@@ -35,7 +35,7 @@ pins: $(VENV)/dev-ready
 
 # pybotics asks for an old NumPy, but runs on ours.
 $(VENV)/peers-ready: $(VENV)/dev-ready
-	$(BIN)/pip install --quiet --constraint constraints.txt pin==4.1.0 vqf==2.1.2 attrs==26.2.0
+	$(BIN)/pip install --quiet --constraint constraints.txt pin==4.1.0 vqf==2.1.2 filterpy==1.4.5 attrs==26.2.0
 	$(BIN)/pip install --quiet --no-deps pybotics==3.1.2
 	touch $@
 

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from gaugelet.gauges.attitude.recordings import measure_attitude
     from gaugelet.gauges.bar.gauge import BarGauge, measure_bar
     from gaugelet.gauges.bar.settings import BarSettings, BarTolerance
+    from gaugelet.gauges.throw.gauge import ThrowGauge, measure_throw
+    from gaugelet.gauges.throw.parameters import CatchPlane
     from gaugelet.gauges.tracker.gauge import TrackerGauge, measure_tracker
     from gaugelet.gauges.tracker.settings import Instrument, TrackerSettings
     from gaugelet.kernels.fits import fit_circle, fit_ellipse
@@ -25,11 +27,13 @@ __all__ = [
     "BarGauge",
     "BarSettings",
     "BarTolerance",
+    "CatchPlane",
     "HampelStream",
     "InputError",
     "Instrument",
     "Reason",
     "Status",
+    "ThrowGauge",
     "TrackerGauge",
     "TrackerSettings",
     "Verdict",
@@ -41,6 +45,7 @@ __all__ = [
     "measure_arm",
     "measure_attitude",
     "measure_bar",
+    "measure_throw",
     "measure_tracker",
     "moving_mean_outliers",
     "probe_circle",
@@ -59,6 +64,8 @@ _NAMES_BY_MODULE = {
     "gauges.attitude.recordings": ["measure_attitude"],
     "gauges.bar.gauge": ["BarGauge", "measure_bar"],
     "gauges.bar.settings": ["BarSettings", "BarTolerance"],
+    "gauges.throw.gauge": ["ThrowGauge", "measure_throw"],
+    "gauges.throw.parameters": ["CatchPlane"],
     "gauges.tracker.gauge": ["TrackerGauge", "measure_tracker"],
     "gauges.tracker.settings": ["Instrument", "TrackerSettings"],
     "kernels.fits": ["fit_circle", "fit_ellipse"],

@@ -12,6 +12,7 @@ from gaugelet.cli.options import (
 )
 from gaugelet_host.extras import on_a_host
 from gaugelet_host.planner.cli import configure_training
+from gaugelet_host.throw import options as throw_options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -90,4 +91,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
     paper.add_argument("--hidden", type=int, choices=range(3, 33), metavar="N", help="units (11)")
     attitude.set_defaults(run=on_a_host("gaugelet_host.attitude.train", "calibrating an IMU"))
 
+    throw_options.configure(gauges)
     configure_training(gauges.add_parser("tracker", help="the planning paper's surrogates"))

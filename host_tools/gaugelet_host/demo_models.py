@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from gaugelet.cli.main import main
 from gaugelet_host.planner import supplied
+from gaugelet_host.throw.demo_model import rebuild as rebuild_throw
 from gaugelet_sim.arm.board import write_board
 from gaugelet_sim.arm.rig import Rig
 
@@ -32,6 +33,7 @@ def _trained(gauge: str, write_data: Callable[[Path], list[str]], models: Path) 
 _BUILDERS: dict[str, Callable[[Path], int]] = {
     "arm": partial(_trained, "arm", _arm),
     "attitude": partial(_trained, "attitude", _attitude),
+    "throw": rebuild_throw,
     "tracker": supplied.rebuild,
 }
 

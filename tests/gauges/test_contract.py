@@ -22,6 +22,7 @@ from gaugelet_sim.arm.board import hole_board
 from gaugelet_sim.arm.rig import Rig
 from gaugelet_sim.bar.optics import Profiler
 from gaugelet_sim.bar.shapes import Bar
+from tests.gauges.throw.contract_case import throw_case
 from tests.gauges.tracker.contract_case import tracker_case
 from tests.support.arms import tips_of
 from tests.support.attitudes import errors_deg, waved
@@ -97,6 +98,9 @@ CASES = {
     "bar, four heads": lambda: bar_case(4),
     "bar, paper": lambda: bar_case(method="paper"),
     "arm": arm_case,
+    "throw": lambda: throw_case(Case),
+    "throw, network": lambda: throw_case(Case, "network"),
+    "throw, paper": lambda: throw_case(Case, "paper"),
     "attitude": attitude_case,
     "tracker": lambda: Case(**tracker_case()),
 }

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from gaugelet.cli import measure_tracker_options
+from gaugelet.cli import measure_tracker_options, throw_options
 from gaugelet.cli.options import (
     add_profile_options,
     add_reading_options,
@@ -73,6 +73,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     attitude.add_argument("--method", choices=["default", "paper"], help="that of the model")
     attitude.set_defaults(run=deferred("gaugelet.cli.measure_attitude"))
 
+    throw_options.configure(gauges)
     measure_tracker_options.configure(
         gauges.add_parser("tracker", help="a tracker's points in the frame of its references")
     )

@@ -14,11 +14,13 @@ from gaugelet.sensors.camera import CameraSettings
 from gaugelet.sensors.gocator import GocatorSettings
 from gaugelet.sensors.nmea import NmeaSettings
 from gaugelet.sensors.node import NodeSettings
+from gaugelet.sensors.positions import PositionsSettings
 from gaugelet.sensors.vectornav import VectorNavSettings
 from gaugelet.sensors.witmotion import WitMotionSettings
 from gaugelet.sensors.xsens import XsensSettings
 from gaugelet.station.attitude_settings import AttitudeStation
 from gaugelet.station.live import LiveGauge, SensorNames, Sensors, wired
+from gaugelet.station.throw_settings import ThrowStation
 from gaugelet.station.tracker_settings import TrackerSensor, TrackerStation
 
 
@@ -90,6 +92,7 @@ AnySensor = (
     | VectorNavSettings
     | WitMotionSettings
     | CameraSettings
+    | PositionsSettings
     | TrackerSensor
 )
-AnyGauge = BarStation | ArmStation | AttitudeStation | TrackerStation
+AnyGauge = BarStation | ArmStation | AttitudeStation | ThrowStation | TrackerStation

@@ -9,7 +9,7 @@ from gaugelet.cli.options import positive
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "example: gaugelet demo bar --seconds 10 --out results.csv"
-    parser.add_argument("gauge", choices=["arm", "attitude", "bar", "tracker"])
+    parser.add_argument("gauge", choices=["arm", "attitude", "bar", "throw", "tracker"])
     parser.add_argument("--seconds", type=positive, default=20.0, help="from being ready (20)")
     parser.add_argument("--out", type=Path, metavar="R.csv", help="keep the results")
     parser.set_defaults(run=run)

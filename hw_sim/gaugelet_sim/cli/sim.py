@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from gaugelet.cli.options import add_reading_options, deferred, positive
-from gaugelet_sim.cli import sim_tracker
+from gaugelet_sim.cli import sim_tracker, throw_options
 
 FAULTS = ["dropouts", "clutter", "supports", "lost-frames"]
 ARM_FAULTS = ["lost-frames", "noise", "bursts", "unplugged", "encoder-error", "reboot", "no-fix"]
@@ -122,6 +122,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _add_port_options(bar)
     bar.set_defaults(run=deferred("gaugelet_sim.cli.sim_bar", "simulate"))
 
+    throw_options.configure(sources)
     tracker = sources.add_parser("tracker", help="a laser tracker or total station on its rounds")
     sim_tracker.configure(tracker)
     _add_fault_options(tracker, sim_tracker.FAULTS)
