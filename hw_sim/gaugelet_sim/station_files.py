@@ -21,9 +21,13 @@ def _value(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)  # TOML spells the rest as JSON does
 
 
-def as_toml(tables: Mapping[str, Mapping[str, object]]) -> str:
+def as_tables(tables: Mapping[str, Mapping[str, object]]) -> str:
     texts = ["\n".join([f"[{name}]", *_pairs(table), ""]) for name, table in tables.items()]
-    return "\n".join(["format_version = 1\n", *texts])
+    return "\n".join(texts)
+
+
+def as_toml(tables: Mapping[str, Mapping[str, object]]) -> str:
+    return f"format_version = 1\n\n{as_tables(tables)}"
 
 
 def announce(text: str, station: Path | None) -> None:

@@ -10,7 +10,10 @@ from importlib import import_module, metadata
 from gaugelet.errors import InputError, printable, suggestion
 
 # Each is a module with `configure(parser)`, which sets the `run` that returns the exit status.
-_OWN_COMMANDS = {name: f"gaugelet.cli.{name}" for name in ("measure", "despike", "init", "run")}
+_OWN_COMMANDS = {
+    name: f"gaugelet.cli.{name}"
+    for name in ("measure", "despike", "init", "run", "replay", "status", "doctor")
+}
 BAD_INPUT, INTERRUPTED = 2, 130
 
 

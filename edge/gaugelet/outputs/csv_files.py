@@ -1,12 +1,10 @@
-"""Results as CSV: whole files for commands, growing ones for a station."""
+"""Results as CSV."""
 
-import os
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from gaugelet.errors import InputError
 from gaugelet.files import replacing
 from gaugelet.records import WORDS, Rows
 
@@ -47,36 +45,3 @@ def csv_bytes(frame: pl.DataFrame, with_header: bool) -> bytes:
 def write_csv(frame: pl.DataFrame, path: Path) -> None:
     with replacing(path) as file:
         file.write(csv_bytes(frame, with_header=True))
-
-
-class GrowingCsv:
-    """Adds to what earlier runs wrote, so that a restart loses nothing."""
-
-    def __init__(self, path: Path, columns: list[str]) -> None:
-        self.path, self._columns = path, columns
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = path.open("a+b", buffering=0)
-        header = ",".join(columns).encode()
-        self._unwritten = b""
-        size = os.fstat(self._file.fileno()).st_size
-        if not size:
-            self._unwritten = header + b"\n"
-        elif os.pread(self._file.fileno(), len(header) + 1, 0).rstrip() != header:
-            self._file.close()
-            raise InputError(f"{path} holds other columns than this gauge writes; move it away")
-        elif os.pread(self._file.fileno(), 1, size - 1) != b"\n":  # torn by a power cut
-            self._unwritten = b"\n"
-        self.flush()
-
-    def append(self, rows: Rows) -> None:
-        """Raises OSError, and takes no rows, while earlier ones still cannot be written."""
-        self.flush()
-        self._unwritten = csv_bytes(as_frame(rows, self._columns), with_header=False)
-
-    def flush(self) -> None:
-        while self._unwritten:
-            self._unwritten = self._unwritten[self._file.write(self._unwritten) :]
-
-    def close(self) -> None:
-        with self._file:
-            self.flush()

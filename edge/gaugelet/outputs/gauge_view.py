@@ -1,9 +1,10 @@
 """What every gauge's live view does: keep count, list events, and never show a stale reading."""
 
+import re
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from rich.panel import Panel
@@ -12,9 +13,10 @@ from rich.text import Text
 
 from gaugelet.errors import printable
 from gaugelet.outputs import wording
-from gaugelet.records import Row, Rows, Status
+from gaugelet.records import WORDS, Row, Rows, Status
 
-_STALE_S = 1.0
+STALE_S = 1.0  # after which a streamed reading, or word from the loop, is no longer fresh
+_UNCERTAINTY = re.compile(r" \(u ([^)]*)\)")
 _COLOURS = ("green", "yellow", "red")  # by Status, and by Verdict
 
 
@@ -64,7 +66,7 @@ class GaugeView(ABC):
     def reading(self, now: float) -> Text:
         if (row := self._latest) is None:
             return Text(f"waiting for {self.sample}s", "yellow")
-        if (silence := now - self._arrivals[-1][0]) > _STALE_S:
+        if (silence := now - self._arrivals[-1][0]) > STALE_S:
             return Text(f"no {self.sample} for {silence:.0f} s", "red")
         return self.coloured(f"{self.value(row)}  {wording.standing(row, self.judged)}", row)
 
@@ -72,13 +74,44 @@ class GaugeView(ABC):
         counts = ", ".join(f"{self._counts[status]} {status.name.lower()}" for status in Status)
         return f"{self._counts.sum()} {self.stream}: {counts}"
 
+    def is_fresh(self, now: float) -> bool:
+        return bool(self._arrivals) and now - self._arrivals[-1][0] <= STALE_S
+
+    def summary(self, now: float) -> dict[str, Any]:
+        """The same as the panel, in parts for the page."""
+        reading, row = self.reading(now), self._latest
+        value, doubt, verdict, reason, details = "—", "", "WAITING", reading.plain, []
+        if self.is_fresh(now) and reading.style != "dim":
+            value, doubt = (
+                _UNCERTAINTY.sub("", text := self.value(row)),
+                "".join(_UNCERTAINTY.findall(text)),
+            )
+            verdict, reason = (
+                str(WORDS["status"][row["status"]]),
+                str(WORDS["reason"][row["reason"]]),
+            )
+            if self.judged and row["status"] != Status.INVALID:
+                verdict = str(WORDS["verdict"][row["verdict"]])
+            details = [f"{label}: {text}" for label, text in self.details(row) if label != "trend"]
+        return {
+            "name": self.name,
+            "headline": self.headline,
+            "value": value,
+            "uncertainty": doubt and f"standard uncertainty {doubt}",
+            "verdict": verdict.upper(),
+            "reason": reason,
+            "colour": reading.style,
+            "details": [*details, self.totals()],
+            "events": [(f"{e.label}: {e.text}", e.text.style) for e in reversed(self._events)],
+        }
+
     def panel(self, now: float) -> Panel:
         grid = Table.grid(padding=(0, 2))
         grid.add_column(style="dim", no_wrap=True)
         reading = self.reading(now)
         reading.stylize("bold")
         grid.add_row(self.headline, reading)
-        if self._arrivals and now - self._arrivals[-1][0] <= _STALE_S:
+        if self.is_fresh(now):
             for label, detail in self.details(self._latest):
                 grid.add_row(label, detail)
             since, before = self._arrivals[0]

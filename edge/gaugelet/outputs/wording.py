@@ -1,8 +1,12 @@
 """Results in a line of words, for a person."""
 
 import math
+from typing import TYPE_CHECKING
 
-from gaugelet.records import WORDS, Row
+from gaugelet.records import WORDS, Row, SensorHealth
+
+if TYPE_CHECKING:
+    from gaugelet.outputs.messages import PartHealth
 
 
 def length(value_mm: float, u_mm: float = math.nan) -> str:
@@ -32,3 +36,14 @@ def bar_line(bar: Row, judged: bool) -> str:
 
 def section_line(row: Row, judged: bool) -> str:
     return f"diameter {length(row['diameter_mm'], row['u_diameter_mm'])}, {standing(row, judged)}"
+
+
+def sensor_line(sensor: SensorHealth) -> str:
+    counts = f"{sensor.frames} frames, {sensor.lost_frames} lost"
+    counts += f", {sensor.skipped_bytes} bytes skipped" if sensor.skipped_bytes else ""
+    return f"{sensor.name}: {sensor.problem or 'connected'}; {counts}"
+
+
+def part_line(part: "PartHealth", group: str) -> str:
+    count = f"{part.lost} {'failures' if group == 'gauge' else 'lost'}"
+    return f"{part.name}: {part.problem or 'working'}; {count}"

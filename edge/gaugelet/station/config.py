@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from gaugelet.errors import InputError, suggestion
+from gaugelet.outputs.settings import OutputSettings
 from gaugelet.station.kinds import AnyGauge, AnySensor
 
 FORMAT_VERSION = 1
@@ -19,9 +20,11 @@ _TAGS = ("driver", "kind")  # the keys that say what a table describes
 class StationFile(Struct, frozen=True, kw_only=True):
     sensors: dict[str, AnySensor]
     gauges: dict[str, AnyGauge]
+    outputs: OutputSettings
+    tables: dict[str, Any]  # the first two as they were written
 
 
-class _Outline(Struct, frozen=True, kw_only=True):
+class _Outline(OutputSettings, frozen=True, kw_only=True):
     """The file before its tables are told apart: msgspec's own tags give poorer messages."""
 
     format_version: int = 1
@@ -87,28 +90,39 @@ def _check_wiring(station: StationFile) -> None:
         except InputError as error:
             raise InputError(f"gauges.{name} {error}") from None
     files = [Path(f) for gauge in station.gauges.values() for f in gauge.files().values() if f]
+    files += [Path(lines.file)] if (lines := station.outputs.json_lines) else []
     for file in files:
         if files.count(file) > 1:
             raise InputError(f"two outputs write to {file}")
 
 
-def load_station(path: Path) -> StationFile:
+def station_of(table: dict[str, Any], source: Path) -> StationFile:
     try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
         version = table.get("format_version", 1)
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise InputError(
                 f"it has format version {version}, and this gaugelet reads up to {FORMAT_VERSION}: "
                 "upgrade gaugelet"
             )
-        outline: _Outline = converted(table, _Outline, "")
+        outline: _Outline = converted(table, _Outline)
         station = StationFile(
             sensors=converted(outline.sensors, dict[str, AnySensor], "sensors."),
             gauges=converted(outline.gauges, dict[str, AnyGauge], "gauges."),
+            outputs=OutputSettings(
+                **{key: getattr(outline, key) for key in _fields(OutputSettings)}
+            ),
+            tables={"sensors": outline.sensors, "gauges": outline.gauges},
         )
         _check_wiring(station)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    return station
+
+
+def load_station(path: Path) -> StationFile:
+    try:
+        return station_of(tomllib.loads(path.read_text("utf-8-sig")), path)
     except UnicodeDecodeError:
         raise InputError(f"{path}: a station file must be saved as UTF-8") from None
-    except (tomllib.TOMLDecodeError, InputError) as error:
+    except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: {error}") from None
-    return station

@@ -1,63 +1,54 @@
 """One sensor's ports: opened, read, and opened again whenever they fail."""
 
-import logging
 import os
 import selectors
 import socket
-from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
-from gaugelet.records import SensorHealth
+from gaugelet.outputs.messages import Happening, PortEvent
 from gaugelet.sensors.driver import SensorSettings
 from gaugelet.station import ports
 
 _RETRY_S, _CONNECT_WITHIN_S = 0.5, 3.0
+_MOST_READS = 64  # at the end: a sensor may never pause
 
 
 class Link:
     """The data port opens first, so that nothing sent after the start command is missed."""
 
     def __init__(
-        self, name: str, settings: SensorSettings, selector: selectors.BaseSelector
+        self,
+        name: str,
+        settings: SensorSettings,
+        longest_silence_s: float,
+        selector: selectors.BaseSelector,
+        happenings: list[Happening],
     ) -> None:
+        """It adds what happens to `happenings`."""
         self.name, self._settings, self._selector = name, settings, selector
-        self._driver = settings.new_driver()
-        if self._driver.note:
-            logging.getLogger("gaugelet").info("%s: %s", name, self._driver.note)
+        self._longest_silence_s, self._happenings = longest_silence_s, happenings
         self._wanted = len(settings.tcp_ports()) if settings.host else 1
+        self._device, self._host = settings.serial, ports.Host(settings.host or "")
         self._open: list[ports.Port] = []  # data, then control
         self._connecting: socket.socket | None = None
-        self._due = self._last_heard = 0.0
-        self._failure, self._fetched = "connecting", b""
+        self._due, self._last_heard, self._cause = 0.0, 0.0, ""
 
-    def health(self) -> SensorHealth:
-        decoder, problem = self._driver.decoder, self._failure or self._driver.problem
-        return SensorHealth(
-            self.name, problem, decoder.frames, decoder.lost_frames, decoder.skipped_bytes
-        )
+    def _note(self, event: PortEvent, data: bytes = b"") -> None:
+        self._happenings.append(Happening(self.name, event, data))
 
     def tick(self, now: float) -> None:
         try:
             if len(self._open) == self._wanted:
-                if now - self._last_heard > self._driver.longest_silence_s:
-                    raise TimeoutError(f"silent for {self._driver.longest_silence_s:.0f} s")
-                if command := self._driver.to_send(now):
-                    os.write(self._open[-1].fileno(), command)
+                if now - self._last_heard > self._longest_silence_s:
+                    raise TimeoutError(f"silent for {self._longest_silence_s:.0f} s")
             elif now >= self._due:
                 if self._connecting:
                     raise TimeoutError("no answer")
                 self._open_next(now)
         except OSError as error:
-            self._fail(error, now)
+            self.fail(error.strerror or str(error), now)
 
-    def fetch(self, port: object) -> None:
-        """Before the time is taken for `on_ready`: bytes read after that would seem early."""
-        if self._open and port is self._open[0]:
-            with suppress(OSError):  # the next read fails too
-                self._fetched += ports.read(self._open[0])
-
-    def on_ready(self, port: object, now: float, unix_s: float) -> Sequence[Any]:
+    def on_ready(self, port: object, now: float) -> None:
         try:
             if self._connecting and port is self._connecting:
                 ports.check_connected(self._connecting)
@@ -65,62 +56,53 @@ class Link:
                 connection, self._connecting = self._connecting, None
                 self._opened(connection, now)
             elif self._open and port is self._open[0]:
-                received, self._fetched = self._fetched or ports.read(self._open[0]), b""
                 self._last_heard = now
-                return self._driver.on_data(received, unix_s)
+                self._note("received", ports.read(self._open[0]))
             elif self._open and port is self._open[-1]:
-                self._driver.on_control(ports.read(self._open[-1]), now)
+                self._note("control", ports.read(self._open[-1]))
         except OSError as error:
-            blocks = self._drain(unix_s)
-            self._fail(error, now)
-            return blocks
-        return []
+            self.fail(error.strerror or str(error), now)
 
-    def close(self, unix_s: float) -> Sequence[Any]:
-        """Returns the blocks that had arrived but were not yet read."""
-        if len(self._open) == 2:
-            with suppress(OSError):
-                os.write(self._open[1].fileno(), self._driver.farewell())
-        blocks = self._drain(unix_s)
-        self._close_ports()
-        return blocks
+    def send(self, command: bytes, now: float) -> None:
+        if len(self._open) == self._wanted:
+            try:
+                os.write(self._open[-1].fileno(), command)
+            except OSError as error:
+                self.fail(error.strerror or str(error), now)
 
-    def _drain(self, unix_s: float) -> Sequence[Any]:
-        blocks: list[Any] = []
+    def fail(self, cause: str, now: float) -> None:
+        self.close(f"{self._settings.serial or self._settings.host}: {cause}")
+        self._due = now + _RETRY_S
+
+    def close(self, cause: str = "") -> None:
+        """Takes what had arrived but was not yet read."""
         with suppress(OSError):
-            for _ in range(64 if self._open else 0):  # bounded: a sensor may never pause
+            for _ in range(_MOST_READS if self._open else 0):
                 if not (received := ports.read(self._open[0])):
                     break
-                blocks += self._driver.on_data(received, unix_s)
-        return [*blocks, *self._driver.flush(unix_s)]
+                self._note("received", received)
+        if self._open or (cause and cause != self._cause):
+            self._note("closed", cause.encode(errors="replace"))
+        for port in (*self._open, *([self._connecting] if self._connecting else [])):
+            self._selector.unregister(port)
+            port.close()
+        self._open, self._connecting, self._cause = [], None, cause
 
     def _open_next(self, now: float) -> None:
-        settings = self._settings
-        if settings.serial:
-            self._opened(ports.open_serial(settings.serial, settings.baud), now)
-        elif settings.host:
-            number = settings.tcp_ports()[len(self._open)]
-            self._connecting = ports.start_connecting(settings.host, number)
+        if self._device:
+            self._opened(ports.open_serial(self._device, self._settings.baud), now)
+            self._device = ports.lasting_name(self._device)  # a replugged adapter may get another
+        elif address := self._host.address():
+            number = self._settings.tcp_ports()[len(self._open)]
+            self._connecting = ports.start_connecting(address, number)
             self._selector.register(self._connecting, selectors.EVENT_WRITE, self)
             self._due = now + _CONNECT_WITHIN_S
 
     def _opened(self, port: ports.Port, now: float) -> None:
         self._selector.register(port, selectors.EVENT_READ, self)
         if not self._open:
-            self._driver.connected(now)
+            self._note("connected")
         self._open.append(port)
         self._due = self._last_heard = now
         if len(self._open) == self._wanted:
-            self._failure = ""
-
-    def _fail(self, error: OSError, now: float) -> None:
-        place = self._settings.serial or self._settings.host
-        self._failure = f"{place}: {error.strerror or error}"
-        self._close_ports()
-        self._due = now + _RETRY_S
-
-    def _close_ports(self) -> None:
-        for port in (*self._open, *([self._connecting] if self._connecting else [])):
-            self._selector.unregister(port)
-            port.close()
-        self._open, self._connecting = [], None
+            self._note("ready")

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Protocol, TypeVar
 from msgspec import Meta
 
 from gaugelet.errors import InputError, suggestion
-from gaugelet.outputs.process import GaugeOutputs
+from gaugelet.outputs.messages import GaugeOutputs, RowKind
 from gaugelet.records import Rows
 from gaugelet.sensors.driver import SensorSettings
 
@@ -17,6 +17,8 @@ Wanted = TypeVar("Wanted", bound=SensorSettings)
 
 
 class LiveGauge(Protocol):
+    """One that also has `sketch() -> dict` gives the page plain data for its picture."""
+
     outputs: GaugeOutputs
 
     def warm_up(self) -> None: ...
@@ -60,8 +62,10 @@ def wired(names: Sequence[str], sensors: Sensors, wanted: type[Wanted]) -> list[
     return found
 
 
-def csv_files(
+def row_kinds(
     settings: GaugeSettings, folder: Path, columns: Mapping[str, Sequence[str]]
-) -> dict[str, tuple[Path, list[str]]]:
+) -> dict[str, RowKind]:
     files = settings.files().items()
-    return {kind: (folder / file, list(columns[kind])) for kind, file in files if file}
+    return {
+        kind: RowKind(list(columns[kind]), folder / file if file else None) for kind, file in files
+    }

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from gaugelet.errors import InputError
+from gaugelet.gauges.arm.chain import outline
 from gaugelet.gauges.arm.gauge import TIP, ArmGauge
 from gaugelet.gauges.arm.georeference import GEO, Georeference
 from gaugelet.gauges.arm.probing import FEATURE, LABEL, FeatureSequence
 from gaugelet.models.folder import load_model
 from gaugelet.outputs.arm_view import ArmView
-from gaugelet.outputs.process import GaugeOutputs
+from gaugelet.outputs.messages import GaugeOutputs
 from gaugelet.records import (
     Floats,
     Joints,
@@ -27,7 +28,7 @@ from gaugelet.records import (
 )
 from gaugelet.sensors.node import NodeSettings
 from gaugelet.station.kinds import ArmStation
-from gaugelet.station.live import csv_files
+from gaugelet.station.live import row_kinds
 from gaugelet.timing.alignment import Aligned, JointAligner
 
 _TIMES = [("sample", np.int64), ("t_s", np.float64), ("unix_s", np.float64)]
@@ -60,7 +61,7 @@ class LiveArm:
         # The twin answers what-if questions without disturbing the gauge's record of backlash.
         self._gauge, self._twin = ArmGauge(model), ArmGauge(model)
         self._joints = _joint_columns(name, nodes, self._gauge)
-        self._nodes = settings.sensors
+        self._nodes, self._latest = settings.sensors, np.full(self._gauge.joints, np.nan)
         leader = self._nodes.index(settings.probe.sensor or self._nodes[-1])
         counts = [len(node.joints) for node in nodes]
         self._aligner = JointAligner(counts, leader, settings.u_delay_ms / 1e3)
@@ -75,7 +76,7 @@ class LiveArm:
         columns = {kind: dtype.names or () for kind, dtype in self._types.items()}
         touches = {feature.name: feature.touches for feature in settings.probe.features}
         view = ArmView(name, self._joints, touches)
-        self.outputs = GaugeOutputs(view, csv_files(settings, folder, columns))
+        self.outputs = GaugeOutputs(view, row_kinds(settings, folder, columns))
 
     def warm_up(self) -> None:
         self._gauge.warm_up()
@@ -92,6 +93,7 @@ class LiveArm:
         if aligned := self._aligner.take(now):
             poses, stamps = self._poses(aligned), aligned.stamps
             self._rows["poses"].append(poses)
+            self._latest = aligned.values[-1]
             for i in np.flatnonzero(stamps["touch"] | (stamps["missed_touches"] > 0)):
                 for _ in range(stamps["missed_touches"][i]):
                     self._touch(_unseen(poses[i]))
@@ -104,6 +106,10 @@ class LiveArm:
     def take_rows(self) -> dict[str, Rows]:
         taken, self._rows = self._rows, {kind: [] for kind in self._types}
         return {kind: join_rows(blocks, self._types[kind]) for kind, blocks in taken.items()}
+
+    def sketch(self) -> dict[str, Any]:
+        """The links as they now stand, from the base to the tip."""
+        return {"joints": outline(self._gauge.parameters.geometry, self._latest).tolist()}
 
     def _poses(self, aligned: Aligned) -> Rows:
         tips = self._gauge.push(aligned.values, aligned.stamps["after_gap"])

@@ -14,18 +14,18 @@ from gaugelet.gauges.attitude.rows import ROW
 from gaugelet.gauges.attitude.stream import LATEST_FIX_S
 from gaugelet.models.folder import load_model
 from gaugelet.outputs.attitude_view import AttitudeView
-from gaugelet.outputs.process import GaugeOutputs
+from gaugelet.outputs.messages import GaugeOutputs
 from gaugelet.records import Reason, Rows, join_rows
 from gaugelet.records.attitude import Fix, ImuSamples
 from gaugelet.station.attitude_settings import AttitudeStation
-from gaugelet.station.live import csv_files
+from gaugelet.station.live import row_kinds
 from gaugelet.timing.clock import DeviceClock
 from gaugelet.timing.stamps import StampOffset
 
 _TIMES = ("t_s", "imu_t_s", "unix_s")
 _MEASURED = list(ROW.names or ())[1:]
 ATTITUDE = np.dtype([*((name, np.float64) for name in _TIMES), *((n, ROW[n]) for n in _MEASURED)])
-_REMEMBERED_S, _DIAGNOSE_EVERY_S = 30.0, 5.0
+_REMEMBERED, _REMEMBERED_S, _DIAGNOSE_EVERY_S = 6000, 30.0, 5.0
 
 
 class LiveAttitude:
@@ -39,12 +39,12 @@ class LiveAttitude:
         self._begin()
         self._rows: list[Rows] = []
         columns = {"attitudes": ATTITUDE.names or ()}
-        self.outputs = GaugeOutputs(AttitudeView(name), csv_files(settings, folder, columns))
+        self.outputs = GaugeOutputs(AttitudeView(name), row_kinds(settings, folder, columns))
 
     def _begin(self) -> None:
         self._clock = DeviceClock()
         self._stamps = StampOffset(self._clock)
-        self._samples: deque[ImuSamples] = deque()
+        self._samples, self._count = np.zeros((_REMEMBERED, 4)), 0  # a ring of time and rates
         self._fixes: deque[tuple[float, ...]] = deque()
         self._fault, self._diagnosed_s = Reason.SENSORS_DISAGREE, -math.inf
 
@@ -71,13 +71,13 @@ class LiveAttitude:
         return {"attitudes": join_rows(taken, ATTITUDE)}
 
     def _add_samples(self, block: ImuSamples, now: float) -> None:
-        if block.restarted and self._samples:
+        if block.restarted and self._count:
             self._gauge.restore(self._cold)
             self._begin()
         self._clock.observe(block.t_s, block.period_s, now - block.held_s)
-        self._samples.append(block)
-        while self._samples[0].t_s[-1] < block.t_s[-1] - _REMEMBERED_S:
-            self._samples.popleft()
+        places = np.arange(self._count, self._count + len(block.t_s)) % _REMEMBERED
+        self._samples[places, 0], self._samples[places, 1:] = block.t_s, block.gyro_rad_s
+        self._count += len(places)
         measured = self._gauge.push(block.t_s, block.gyro_rad_s, block.after_gap)
         rows = np.empty(len(measured), ATTITUDE)
         rows[_MEASURED], rows["imu_t_s"] = measured[_MEASURED], block.t_s
@@ -90,7 +90,7 @@ class LiveAttitude:
     def _add_fix(self, fix: Fix, now: float) -> None:
         if not self._clock.caught_up:
             return
-        latest_s = float(self._samples[-1].t_s[-1])
+        latest_s = float(self._samples[(self._count - 1) % _REMEMBERED, 0])
         silence_s = now - float(self._clock.host_s(latest_s))
         if silence_s > LATEST_FIX_S:
             return
@@ -111,8 +111,8 @@ class LiveAttitude:
     def _named_fault(self, now: float) -> Reason:
         if now >= self._diagnosed_s + _DIAGNOSE_EVERY_S and self._fixes:
             self._diagnosed_s, fixes = now, np.array(sorted(self._fixes))
-            t_s = np.concatenate([block.t_s for block in self._samples])
-            rates = np.concatenate([block.gyro_rad_s for block in self._samples]) @ self._gain.T
+            samples = np.roll(self._samples, -self._count, axis=0)[-self._count :]
+            t_s, rates = samples[:, 0], samples[:, 1:] @ self._gain.T
             q = self._gauge.corrector.in_frames(fixes[:, 1:])
             if fault := diagnose(t_s, rates, fixes[:, 0], q, search_offset=False):
                 self._fault = fault.reason

@@ -3,19 +3,23 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from gaugelet.gauges.bar.gauge import BarGauge
 from gaugelet.gauges.bar.heads import head_maps
 from gaugelet.gauges.bar.rows import SECTION
 from gaugelet.models.folder import load_model
 from gaugelet.outputs.bar_view import BarView
-from gaugelet.outputs.process import GaugeOutputs
+from gaugelet.outputs.messages import GaugeOutputs
 from gaugelet.records import Profiles, Rows, join_rows
 from gaugelet.sensors.gocator import GocatorSettings
 from gaugelet.station.kinds import BarStation
-from gaugelet.station.live import csv_files
+from gaugelet.station.live import row_kinds
 from gaugelet.timing.matching import HeadMatcher
 
+_SKETCHED_POINTS = 120
 _STOPPED_S = 0.5  # without a profile, after which sections held for their tilt are answered
 
 
@@ -30,7 +34,8 @@ class LiveBar:
         for sensor, profiler in zip(settings.sensors, profilers, strict=True):
             self._first_head[sensor] = heads
             heads += len(profiler.sources)
-        head_maps(self.gauge.mastering, heads)  # refuses another station's model before the start
+        self._maps = head_maps(self.gauge.mastering, heads)  # refuses another station's model
+        self._latest: Profiles | None = None
         within_mm = settings.match_within_mm if settings.match == "encoder" else None
         self._matcher = HeadMatcher(heads, within_mm)
         self._rows: list[Rows] = []
@@ -38,7 +43,7 @@ class LiveBar:
 
         columns = {"sections": self.gauge.columns(live=True), "bars": self.gauge.bar_columns()}
         view = BarView(name, self.gauge.has_tolerance)
-        self.outputs = GaugeOutputs(view, csv_files(settings, folder, columns))
+        self.outputs = GaugeOutputs(view, row_kinds(settings, folder, columns))
 
     def warm_up(self) -> None:
         self.gauge.warm_up()
@@ -49,7 +54,9 @@ class LiveBar:
             self._last_arrival = now
 
     def advance(self, now: float) -> None:
-        self._rows += map(self.gauge.feed, self._matcher.sections(now))
+        for sections in self._matcher.sections(now):
+            self._rows.append(self.gauge.feed(sections))
+            self._latest = sections[-1:]
         if now - self._last_arrival > _STOPPED_S:
             self._rows.append(self.gauge.release())
             self._last_arrival = math.inf
@@ -63,3 +70,17 @@ class LiveBar:
     def take_rows(self) -> dict[str, Rows]:
         sections, self._rows = join_rows(self._rows, SECTION), []
         return {"sections": sections, "bars": self.gauge.take_bars()}
+
+    def sketch(self) -> dict[str, Any]:
+        """Some of the latest points of each head, in the station's frame."""
+        if self._latest is None:
+            return {}
+        some = np.s_[0, :, :: self._latest.z_mm.shape[2] // _SKETCHED_POINTS + 1]
+        x_mm, z_mm = self._latest.x_mm[some], self._latest.z_mm[some]
+        heads = []
+        for x, z, to_station in zip(x_mm, z_mm, self._maps, strict=True):
+            seen = np.isfinite(z)
+            heads.append(
+                (np.column_stack((x, z))[seen] @ to_station[:, :2].T + to_station[:, 2]).tolist()
+            )
+        return {"heads": heads}

@@ -11,11 +11,11 @@ from gaugelet.errors import InputError, printable
 from gaugelet.gauges.throw.gauge import ThrowGauge
 from gaugelet.gauges.throw.log import ThrowLog
 from gaugelet.models.folder import load_model
-from gaugelet.outputs.process import GaugeOutputs
+from gaugelet.outputs.messages import GaugeOutputs
 from gaugelet.outputs.throw_view import ThrowView
 from gaugelet.records import Rows, join_rows
 from gaugelet.records.throw import Sighting
-from gaugelet.station.live import csv_files
+from gaugelet.station.live import row_kinds
 from gaugelet.station.throw_settings import ThrowStation
 
 _OVER_AFTER_S = 1.0  # of silence, which ends a throw
@@ -44,7 +44,7 @@ class LiveThrow:
         self._type = np.dtype([throw, t_s, ("unix_s", float), *values])
         columns = {"predictions": self._type.names or (), "throws": self._log.dtype.names or ()}
         view = ThrowView(name, gauge.parameters.horizon_s, settings.catch is not None)
-        self.outputs = GaugeOutputs(view, csv_files(settings, folder, columns))
+        self.outputs = GaugeOutputs(view, row_kinds(settings, folder, columns))
 
     def warm_up(self) -> None:
         self._gauge.warm_up()

@@ -7,11 +7,11 @@ import numpy as np
 
 from gaugelet.errors import InputError
 from gaugelet.gauges.tracker.gauge import EVENT, RESULT_COLUMNS, TrackerGauge, with_columns
-from gaugelet.outputs.process import GaugeOutputs
+from gaugelet.outputs.messages import GaugeOutputs
 from gaugelet.outputs.tracker_view import TrackerView
 from gaugelet.records import Rows, join_rows
 from gaugelet.records.tracker import LONGEST_NAME, Shot
-from gaugelet.station.live import csv_files
+from gaugelet.station.live import row_kinds
 from gaugelet.station.tracker_settings import TrackerStation
 from gaugelet.tables.table import read_table
 from gaugelet.tables.tracker import read_known_points
@@ -32,7 +32,7 @@ class LiveTracker:
         self._rows: dict[str, list[Rows]] = {"points": [], "events": []}
         self._types = {kind: rows.dtype for kind, rows in self._measure([]).items()}
         columns = {kind: dtype.names or () for kind, dtype in self._types.items()}
-        self.outputs = GaugeOutputs(TrackerView(name), csv_files(settings, folder, columns))
+        self.outputs = GaugeOutputs(TrackerView(name), row_kinds(settings, folder, columns))
 
     def warm_up(self) -> None:
         self._gauge.warm_up()

@@ -71,6 +71,22 @@ def fixed_frames(geometry: Geometry) -> Floats:
     return np.array(ends)[:, :3].transpose(0, 2, 1).copy()
 
 
+def outline(geometry: Geometry, readings: Floats) -> Floats:
+    """The base, each joint and the tip, for a drawing."""
+    frame, places = np.eye(4), [base_matrix(geometry)[:3, 3]]
+    for joint, fixed in enumerate(fixed_frames(geometry)):
+        frame = frame @ np.vstack((fixed.T, [0, 0, 0, 1]))
+        places.append(frame[:3, 3])
+        if joint < len(readings):
+            move, slides = np.eye(4), geometry.links[joint].prismatic
+            angle, move[2, 3] = (
+                (0.0, readings[joint]) if slides else (np.radians(readings[joint]), 0.0)
+            )
+            move[:2, :2] = [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
+            frame = frame @ move
+    return np.array(places)
+
+
 @fusing_kernel
 def advance(
     count: int,
