@@ -57,10 +57,8 @@ def _linear_error(lessons: Lessons) -> float:
 
 def _fitted(x: Floats, y: Floats, taught: Flags, watched: Flags, recipe: Recipe) -> DenseNetwork:
     """Rows are repeated up to sizes that all folds share, so that JAX compiles once."""
-    random, size = (
-        np.random.default_rng(recipe.seed),
-        min(int((taught | watched).sum()), _MOST_ROWS),
-    )
+    random = np.random.default_rng(recipe.seed)
+    size = min(int((taught | watched).sum()), _MOST_ROWS)
     own, other = (
         np.resize(random.permutation(np.flatnonzero(rows)), count)
         for rows, count in ((taught, size), (watched, size // 3))
@@ -152,13 +150,14 @@ def train_residual(throws: Sequence[Throw], parameters: ThrowParameters) -> Trai
 
     content = b""
     if helps():
-        content, lost = _distilled(lessons, answers, left)
+        offsets = weights.mean(axis=1)[:, -1:]  # the network carries these too
+        content, lost = _distilled(lessons, answers + offsets, left)
         squares = share * squares + lost * lessons.leads_s[:, None] ** 2
     error_m = float(np.sqrt(squares[0, lessons.scored].mean()))
     if not helps():
         return Trained(error_m, None)
     order, (floors, gains) = np.argsort(lessons.leads_s), _error_tables(lessons, squares)
-    linear = np.hstack(list(weights.mean(axis=1)[order]))
+    linear = np.hstack(list(weights.mean(axis=1)[order, :-1]))
     scaling = lessons.middle.tolist(), lessons.radius.tolist()
     tables = linear.tolist(), floors[:, order].tolist(), gains[:, order].tolist()
     residual = Residual(lessons.leads_s[order].tolist(), turning, *scaling, *tables)

@@ -131,7 +131,7 @@ def test_the_crossing_and_its_uncertainties_are_true(sample, with_network):
 @pytest.mark.parametrize("normal", [(1, 0, 0), (-2, 0, 0)])
 def test_an_upright_plane_is_crossed_from_either_side_and_the_crossing_stands(normal):
     flights, tracks = filmed(LPT)
-    rows = measured(tracks, trained(LPT), catch=CatchPlane((1.0, 0, 0), normal))
+    rows = measured(tracks, trained(LPT), catch=CatchPlane(np.array([1, 0, 0]), normal))
     last = rows[tracks.t_s > 0.485]
     assert (last["catch_t_s"] < 0.45).all()
     np.testing.assert_allclose(flights.at(last["throw"], last["catch_t_s"])[:, 0], 1, atol=0.015)

@@ -108,7 +108,7 @@ class ThrowGauge:
         self._horizon_s, inputs, outputs = float(parameters.horizon_s), 0, 0
         if model and parameters.residual:
             inputs, outputs = FEATURES, 3 * len(parameters.residual.leads_s)
-            self._linear, self._offsets = np.split(np.array(parameters.residual.linear), [-1])
+            self._linear = np.array(parameters.residual.linear)
             self._network = model.network(NETWORK, inputs, outputs)
         elif model and parameters.paper:
             inputs = PAPER_FEATURES
@@ -150,9 +150,8 @@ class ThrowGauge:
         follow_samples(self._states, t_s, xyz_m, starts, after_gap, estimates, seen)
         if self._network:
             scale_inputs(self._learned, estimates, seen, trust)
-            np.matmul(seen, self._linear, drifts)
+            seen.dot(self._linear, drifts)
             drifts += self._network.predict(seen)
-            drifts += self._offsets
         world, found = self._world, (estimates, trust, drifts)
         predict(world, self._learned, *found, self._horizon_s, rows)
         for plane in self._planes:

@@ -3,7 +3,7 @@
 import math
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from gaugelet.errors import InputError
 
@@ -77,7 +77,7 @@ class Residual(Struct, frozen=True):
     turning: bool  # its axes turn with the throw's heading; otherwise they are fixed
     middle: list[float]  # of each input in training
     radius: list[float]
-    linear: Matrix  # a row for each input, scaled to ±1, and one of offsets; the network adds to it
+    linear: Matrix  # a row for each input, scaled to ±1; the network adds the rest
     # By age and lead: the squared error is floor + gain × the filter's own variance.
     floor_m2: Matrix
     gain: Matrix
@@ -128,3 +128,6 @@ class CatchPlane(Struct, frozen=True):
             raise InputError("the catch plane's normal must be three finite numbers, not all zero")
         if not (self.reach_m > 0 and self.grip_m > 0):
             raise InputError("reach and grip must be above zero")
+        for name in ("point_m", "normal"):  # arrays could be neither compared nor kept from change
+            if (values := getattr(self, name)) is not None:
+                structs.force_setattr(self, name, tuple(map(float, values)))
