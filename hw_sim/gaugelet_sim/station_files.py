@@ -16,8 +16,10 @@ def _pairs(table: Mapping[str, object]) -> list[str]:
 
 
 def _value(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(_pairs(value))} }}"
     if isinstance(value, list) and value and isinstance(value[0], dict):
-        return "".join(["[\n", *(f"    {{ {', '.join(_pairs(item))} }},\n" for item in value), "]"])
+        return "".join(["[\n", *(f"    {_value(item)},\n" for item in value), "]"])
     return json.dumps(value, ensure_ascii=False)  # TOML spells the rest as JSON does
 
 

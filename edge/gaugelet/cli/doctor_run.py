@@ -57,9 +57,7 @@ def run(options: argparse.Namespace) -> int:
     found = {port.device: port.description for port in sorted(comports())}
     devices, troubled = options.ports or list(found), False
     if not devices:
-        say(
-            "No serial port was found. Is it plugged in? `dmesg` shows what the kernel saw."
-        )
+        say("No serial port was found. Is it plugged in? `dmesg` shows what the kernel saw.")
     for device in devices:
         lasting, what = ports.lasting_name(device), found.get(device, "n/a")
         say(lasting + f" ({device})" * (lasting != device) + f": {what}" * (what != "n/a"))

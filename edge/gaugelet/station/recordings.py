@@ -36,7 +36,10 @@ def program_name() -> str:
 
 def for_recording(setup: Setup, settings: StationFile, folder: Path) -> Setup:
     """With the sensors' and gauges' tables and the files that they name, but no output's."""
-    gauges, inputs = {name: dict(table) for name, table in settings.tables["gauges"].items()}, dict[str, bytes]()
+    gauges, inputs = (
+        {name: dict(table) for name, table in settings.tables["gauges"].items()},
+        dict[str, bytes](),
+    )
     identity = {"version": metadata.version("gaugelet"), "build": program_name()}
     for number, (name, table) in enumerate(gauges.items(), 1):
         for key in table.keys() & _PATH_KEYS:

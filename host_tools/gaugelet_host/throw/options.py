@@ -1,13 +1,11 @@
 """The options of `gaugelet train throw`."""
 
-import argparse
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from gaugelet.cli.options import add_reading_options, positive
 from gaugelet.cli.throw_options import UPS
-from gaugelet.errors import InputError
+from gaugelet_host.extras import on_a_host
 
 
 def configure(gauges: Any) -> None:
@@ -27,12 +25,4 @@ def configure(gauges: Any) -> None:
         "--network", choices=["auto", "none"], default="auto", help="auto keeps one if it helps"
     )
     add_reading_options(parser)
-    parser.set_defaults(run=_run)
-
-
-def _run(options: argparse.Namespace) -> int:
-    if not all(map(find_spec, ("scipy", "jax", "optax"))):
-        raise InputError('training on throws needs the host tools: pip install ".[host]"')
-    from gaugelet_host.throw.train import run
-
-    return run(options)
+    parser.set_defaults(run=on_a_host("gaugelet_host.throw.train", "training on throws"))

@@ -65,6 +65,12 @@ class Bench:
         model: Path,
         tell: Callable[[str], None],
         cancelled: Callable[[], bool] = lambda: False,
+        port_faults: Collection[str] = (),
     ) -> None:
         """Tell the station file's text. Time starts once a program has opened every pty."""
-        wiring.serve(self.devices, lambda ports: tell(self.station_text(ports, model)), cancelled)
+        wiring.serve(
+            self.devices,
+            lambda ports: tell(self.station_text(ports, model)),
+            cancelled,
+            port_faults=port_faults,
+        )

@@ -86,6 +86,7 @@ class Bench:
         tell: Callable[[str], None],
         cancelled: Callable[[], bool] = lambda: False,
         over_tcp: bool = False,
+        port_faults: Collection[str] = (),
     ) -> None:
         """Until cancelled, or until a recording has ended."""
         wiring.serve(
@@ -93,4 +94,5 @@ class Bench:
             lambda ports: tell(self.station_text(ports, model)),
             lambda: self.imu.ended or cancelled(),
             ("camera",) * over_tcp,
+            port_faults,
         )

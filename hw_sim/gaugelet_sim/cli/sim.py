@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gaugelet.cli.options import add_reading_options, deferred, positive
 from gaugelet_sim.cli import sim_tracker, throw_options
+from gaugelet_sim.cli.faults import add_fault_option
 
 FAULTS = ["dropouts", "clutter", "supports", "lost-frames"]
 ARM_FAULTS = ["lost-frames", "noise", "bursts", "unplugged", "encoder-error", "reboot", "no-fix"]
@@ -33,9 +34,7 @@ def _add_port_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_fault_options(parser: argparse.ArgumentParser, faults: list[str]) -> None:
-    parser.add_argument(
-        "--fault", choices=faults, action="append", default=[], help="may be repeated"
-    )
+    add_fault_option(parser, faults)
     parser.add_argument("--seed", type=_count, default=0)
 
 
@@ -129,11 +128,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     play = sources.add_parser(
         "play",
-        help="profile files, as a profiler would send them",
+        help="a station's recording, or profile files as a profiler would send them",
         epilog="example: gaugelet sim play profiles.csv --station station.toml",
     )
     play.add_argument("files", nargs="+", type=Path, metavar="FILE")
     play.add_argument("--loop", action="store_true", help="start again at the end")
+    add_fault_option(play)
     add_reading_options(play)
     _add_port_options(play)
     play.set_defaults(run=deferred("gaugelet_sim.cli.sim_bar", "play"))

@@ -28,5 +28,7 @@ def simulate(options: argparse.Namespace) -> int:
     )
     with suppress(KeyboardInterrupt):
         model = options.model or gaugelet_models.folder("arm")
-        bench.serve(model, lambda text: announce(text, options.station))
+        bench.serve(
+            model, lambda text: announce(text, options.station), port_faults=options.port_faults
+        )
     return 0

@@ -49,5 +49,10 @@ def simulate(options: argparse.Namespace) -> int:
         wired = bench.Bench(*sources, options.protocol, options.camera, options.fault, options.seed)
         model = model or (gaugelet_models.folder("attitude") if options.sideways else None)
     with suppress(KeyboardInterrupt):
-        wired.serve(model, lambda text: announce(text, options.station), over_tcp=options.tcp)
+        wired.serve(
+            model,
+            lambda text: announce(text, options.station),
+            over_tcp=options.tcp,
+            port_faults=options.port_faults,
+        )
     return 0

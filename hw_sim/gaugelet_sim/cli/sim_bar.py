@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Iterable
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from gaugelet_sim.bar.rig import send_frames
 from gaugelet_sim.bar.shapes import Bar
 from gaugelet_sim.bar.station_file import station_text
 from gaugelet_sim.devices.gocator import Emulator, PtyGocator, TcpGocator
+from gaugelet_sim.devices.port_faults import with_faults
 from gaugelet_sim.station_files import announce
 
 _MOST_FILE_POINTS = 50_000_000
@@ -38,11 +40,14 @@ def _serve(
 ) -> int:
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         emulators = [
-            stack.enter_context(closing(_emulator(options, head))) for head in range(heads)
+            stack.enter_context(
+                closing(with_faults(_emulator(options, head), options.port_faults, head))
+            )
+            for head in range(heads)
         ]
         outputs = {"csv": "sections.csv", "bars_csv": "bars.csv"}
         announce(station_text(emulators, with_travel, outputs), options.station)
-        lost_share = 0.02 if "lost-frames" in getattr(options, "fault", []) else 0.0
+        lost_share = 0.02 if "lost-frames" in options.fault else 0.0
         send_frames(frames, emulators, options.rate, options.speed, lost_share)
     return 0
 
@@ -98,6 +103,15 @@ def simulate(options: argparse.Namespace) -> int:
 
 
 def play(options: argparse.Namespace) -> int:
+    if all(path.is_dir() or path.suffix.lower() == ".mcap" for path in options.files):
+        from gaugelet.station.recordings import segments_of
+        from gaugelet_sim import playback
+
+        tell = partial(announce, station=options.station)
+        playback.play(
+            segments_of(options.files), tell, options.speed, options.loop, options.port_faults
+        )
+        return 0
     files = [read_profiles(read_table(path, options.decimal)) for path in options.files]
     for file in files:
         if file.heads != files[0].heads:

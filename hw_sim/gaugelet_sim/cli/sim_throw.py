@@ -66,6 +66,11 @@ def simulate(options: argparse.Namespace) -> int:
     sender = stream.Sender(itertools.islice(clips, options.throws), options.speed)
     with suppress(KeyboardInterrupt):
         stream.serve(
-            sender, options.model, catch, not options.pty, lambda s: announce(s, options.station)
+            sender,
+            options.model,
+            catch,
+            not options.pty,
+            lambda s: announce(s, options.station),
+            port_faults=options.port_faults,
         )
     return 0

@@ -82,5 +82,9 @@ def _run(options: argparse.Namespace) -> int:
         raise InputError("--speed must be from 0.01 to 500")
     bench = Bench(options.driver, 10 * options.speed, options.fault, options.seed)
     with suppress(KeyboardInterrupt):
-        bench.serve(lambda text: announce(text, options.station), over_tcp=options.tcp)
+        bench.serve(
+            lambda text: announce(text, options.station),
+            over_tcp=options.tcp,
+            port_faults=options.port_faults,
+        )
     return 0

@@ -1,10 +1,10 @@
 """The options of `gaugelet sim throw`."""
 
-import argparse
 from pathlib import Path
 from typing import Any
 
-from gaugelet.cli.options import add_reading_options, positive
+from gaugelet.cli.options import add_reading_options, deferred, positive
+from gaugelet_sim.cli.faults import add_fault_option
 
 FAULTS = ["dropouts", "lost-frames", "jitter", "strays", "swaps"]
 
@@ -20,7 +20,7 @@ def configure(sources: Any) -> None:
     add("--truth", type=Path, metavar="FILE.csv", help="with --out, also their true positions")
     add("--throws", type=int, help="how many (endless; ten with --out)")
     add("--seconds", type=positive, default=0.5, help="of each flight, with --out (0.5)")
-    add("--fault", choices=FAULTS, action="append", default=[], help="may be repeated")
+    add_fault_option(parser, FAULTS)
     add("--seed", type=int, default=0)
     add = parser.add_argument_group("the throws and the tracker").add_argument
     add("--thrower", type=str.upper, choices=["HPT", "HPA", "LPT"], default="HPT", help="(HPT)")
@@ -38,10 +38,4 @@ def configure(sources: Any) -> None:
     add("--station", type=Path, help="write a station file for the port")
     add("--model", type=Path, help="for the station file (none)")
     add_reading_options(parser)
-    parser.set_defaults(run=_run)
-
-
-def _run(options: argparse.Namespace) -> int:
-    from gaugelet_sim.cli.sim_throw import simulate
-
-    return simulate(options)
+    parser.set_defaults(run=deferred("gaugelet_sim.cli.sim_throw", "simulate"))

@@ -96,6 +96,13 @@ class TcpGocator:
             if len(pending) < MOST_BACKLOG:
                 pending += data
 
+    def unplug(self) -> None:
+        """Its power is cut: it must be started again, and then counts from zero."""
+        for connections in (self._clients, self._commands):
+            while connections:
+                connections.popitem()[0].close()
+        self.running = False
+
     def close(self) -> None:
         for connection in (*self._clients, *self._commands, self._control, self._data):
             connection.close()

@@ -2,10 +2,11 @@
 
 import socket
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack, closing, suppress
 from typing import Protocol
 
+from gaugelet_sim.devices.port_faults import with_faults
 from gaugelet_sim.devices.pty import MOST_BACKLOG, Pty
 
 Ports = Mapping[str, Mapping[str, object]]  # by device, the station file's keys for its port
@@ -13,7 +14,10 @@ _POLL_S = 0.001
 
 
 class Device(Protocol):
-    """One that takes commands also has `hear(received: bytes, t_s: float) -> None`."""
+    """One that takes commands also has `hear(received: bytes, t_s: float) -> None`.
+
+    One that has `waits = True` is not asked while its port is behind, and so loses nothing.
+    """
 
     def sent_by(self, t_s: float) -> bytes:
         """What it has sent since it was last asked."""
@@ -31,6 +35,10 @@ class TcpPort:
     @property
     def running(self) -> bool:
         return self._client is not None
+
+    @property
+    def backlog(self) -> int:
+        return len(self._pending)
 
     def settings(self) -> dict[str, str | int]:
         return {"host": "127.0.0.1", "port": self._listener.getsockname()[1]}
@@ -50,7 +58,7 @@ class TcpPort:
         except BlockingIOError:
             pass
         except OSError:
-            self._hang_up()
+            self.unplug()
 
     def send(self, data: bytes) -> None:
         if len(self._pending) < MOST_BACKLOG:
@@ -61,10 +69,10 @@ class TcpPort:
         return heard
 
     def close(self) -> None:
-        self._hang_up()
+        self.unplug()
         self._listener.close()
 
-    def _hang_up(self) -> None:
+    def unplug(self) -> None:
         if self._client:
             self._client.close()
         self._client = None
@@ -83,20 +91,25 @@ def serve(
     tell: Callable[[Ports], None],
     cancelled: Callable[[], bool] = lambda: False,
     over_tcp: tuple[str, ...] = (),
+    port_faults: Collection[str] = (),
 ) -> None:
     """Devices get ptys unless named in `over_tcp`. Time starts once every port is open."""
     with ExitStack() as stack:
         ports: dict[str, Pty | TcpPort] = {}
         for name in devices:
-            ports[name] = TcpPort() if name in over_tcp else Pty()
+            ports[name] = with_faults(
+                TcpPort() if name in over_tcp else Pty(), port_faults, len(ports)
+            )
             stack.enter_context(closing(ports[name]))
         tell({name: port.settings() for name, port in ports.items()})
         start_s = None
-        while not cancelled():
+        waiting = [ports[name] for name in devices if getattr(devices[name], "waits", False)]
+        while not cancelled() or any(port.backlog for port in waiting):
             if start_s is None and all(port.running for port in ports.values()):
                 start_s = time.monotonic()
             for name, port in ports.items():
-                if start_s is not None:
+                behind = getattr(devices[name], "waits", False) and port.backlog
+                if start_s is not None and not behind:
                     t_s, heard = time.monotonic() - start_s, port.receive()
                     if heard and (hear := getattr(devices[name], "hear", None)):
                         hear(heard, t_s)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -72,6 +72,7 @@ def serve(
     over_tcp: bool,
     tell: Callable[[str], None],
     cancelled: Callable[[], bool] = lambda: False,
+    port_faults: Collection[str] = (),
 ) -> None:
     """Tell the station file's text. Time starts once a program has opened the port."""
     gauge: dict[str, object] = {"kind": "throw", "sensors": ["tracker"]}
@@ -83,4 +84,6 @@ def serve(
         tables = {"sensors.tracker": sensor, "gauges.throw": gauge}
         tell(as_toml(tables | ({"gauges.throw.catch": catch} if catch else {})))
 
-    wiring.serve({"tracker": sender}, announce, cancelled, ("tracker",) if over_tcp else ())
+    wiring.serve(
+        {"tracker": sender}, announce, cancelled, ("tracker",) if over_tcp else (), port_faults
+    )

@@ -42,6 +42,13 @@ class Bench:
         tell: Callable[[str], None],
         cancelled: Callable[[], bool] = lambda: False,
         over_tcp: bool = False,
+        port_faults: Collection[str] = (),
     ) -> None:
         names = ("instrument",) if over_tcp else ()
-        serve({"instrument": self.device}, lambda p: tell(self.station_file(p)), cancelled, names)
+        serve(
+            {"instrument": self.device},
+            lambda p: tell(self.station_file(p)),
+            cancelled,
+            names,
+            port_faults,
+        )
