@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from gaugelet.kernels.cache import KernelCache
+from gaugelet.kernels.linking import SelfContained
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,7 +35,7 @@ def _compiled(function: Function, fastmath: bool | set[str], allocates: bool = F
         no_cfunc_wrapper=True,
         _nrt=allocates,
     )
-    from_python = compile_with()
+    from_python = compile_with(pipeline_class=SelfContained)
     from_python._cache = KernelCache(function)
 
     # Other kernels call a twin that compiles faster: it has no Python wrapper, and is not compiled
