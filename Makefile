@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test check format bench accuracy models pins
+.PHONY: demo test check format bench soak accuracy models pins
 
 demo: $(VENV)/device-ready
 	$(BIN)/gaugelet demo bar $(ARGS)
@@ -22,6 +22,9 @@ format: $(VENV)/dev-ready
 
 bench: $(VENV)/peers-ready
 	$(BIN)/python -m tests.benchmarks.speed $(ARGS)
+
+soak: $(VENV)/dev-ready
+	$(BIN)/python -m tests.benchmarks.soak $(ARGS)
 
 accuracy: $(VENV)/dev-ready
 	$(BIN)/python -m tests.benchmarks.accuracy $(ARGS)

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -26,3 +27,9 @@ def shared_data() -> Path:
 def gsl_hampel():
     require(gsl_support.library(), "GSL (Debian: libgsl-dev)")
     return gsl_support.GslHampel
+
+
+@pytest.fixture(scope="session")
+def plant_tools():
+    for program in ("/usr/sbin/mosquitto", "mbpoll", "chromium", "openssl"):
+        require(shutil.which(program), f"Debian's {Path(program).name}")

@@ -6,5 +6,13 @@ from importlib import import_module
 
 if __name__ == "__main__":
     print(f"{platform.machine()}, Python {platform.python_version()}")
-    for gauge in sys.argv[1:] or ["bar", "arm", "attitude", "throw", "tracker", "streams"]:
+    for gauge in sys.argv[1:] or [
+        "bar",
+        "arm",
+        "attitude",
+        "throw",
+        "tracker",
+        "streams",
+        "station",
+    ]:
         import_module(f"tests.benchmarks.{gauge}_speed").main()

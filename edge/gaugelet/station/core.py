@@ -1,6 +1,7 @@
 """Drivers and gauges, moved on by steps. It reads no clock and no port, so a replay is exact."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -130,6 +131,7 @@ class Core:
         for kind, rows in gauge.take_rows().items():
             if len(rows):
                 count = self._counts.get((name, kind), 0)
+                rows = rows.astype(self.descriptions[name].dtypes[kind], copy=False)
                 outcome.results.append(
                     Results(name, kind, raw(rows).tobytes(), count + 1, step.now)
                 )
@@ -152,6 +154,13 @@ class Core:
             PartHealth(name, self._failed.get(name, ("",))[0], self._failures.get(name, 0))
             for name in self.gauges
         ]
+
+    def sketches(self) -> dict[str, dict[str, Any]]:
+        drawn = {}
+        for name, gauge in self.gauges.items():
+            with suppress(Exception):  # a picture is not worth a station
+                drawn[name] = gauge.sketch() if hasattr(gauge, "sketch") else {}
+        return drawn
 
     def _changing(self) -> list[Any]:
         return [self.drivers, self.gauges, self._closed, self._failed, self._failures, self._counts]

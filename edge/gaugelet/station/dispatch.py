@@ -71,10 +71,7 @@ class Dispatch:
         return Health(step.now, step.unix_s, self._beats, uptime_s, self._latency_ms, *parts)
 
     def _sketches(self) -> dict[str, dict[str, Any]]:
-        if not self._sketching or self._beats % _SKETCH_EVERY:
-            return {}
-        gauges = self._core.gauges.items()
-        return {name: gauge.sketch() for name, gauge in gauges if hasattr(gauge, "sketch")}
+        return self._core.sketches() if self._sketching and not self._beats % _SKETCH_EVERY else {}
 
     def report(self, step: Step) -> None:
         health, results = self._health(step), _joined(self._results)

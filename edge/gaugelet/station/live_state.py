@@ -58,8 +58,10 @@ class _Packer:
             return ["dict", [(self.pack(key), self.pack(value)) for key, value in thing.items()]]
         if kind is bytearray:
             return ["bytearray", bytes(thing)]
+        if isinstance(thing, type) and _is_ours(thing):
+            return ["class", f"{thing.__module__}:{thing.__qualname__}"]
         if not _is_ours(kind):
-            return ["twin"]
+            return ["twin", name]
         if isinstance(thing, enum.Enum):
             return ["enum", name, thing.value]
         if isinstance(thing, msgspec.Struct):
@@ -132,8 +134,10 @@ class _Unpacker:
                 }
             case ["bytearray", content]:
                 return bytearray(content)
-            case ["twin"] if twin is not _ABSENT:
+            case ["twin", _] if twin is not _ABSENT:
                 return twin
+            case ["class", name]:
+                return _our_class(name)
             case ["enum", name, value] if issubclass(_our_class(name), enum.Enum):
                 return _our_class(name)(value)
             case ["struct", name, fields]:
@@ -148,7 +152,7 @@ class _Unpacker:
                 return twin
             case ["object", name, attributes]:
                 return self._object(_our_class(name), attributes, twin, number)
-        raise ValueError(f"nothing here fits a stored {parts[0]}")
+        raise ValueError(f"nothing here fits a stored {parts[:2]!s:.80}")
 
     def _object(self, kind: Any, attributes: dict[str, Any], twin: Any, number: int) -> Any:
         """The twin itself where there is one, since closures may refer to it."""
