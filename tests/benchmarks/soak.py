@@ -123,9 +123,8 @@ def day(hours=24):
             text = scenario.text.replace('csv = "attitudes.csv"', "")
             for name, port in ports.items():
                 text = text.replace(f'serial = "{name}"', f'serial = "{port["serial"]}"')
-            station.write_text(
-                f"{text}\n{as_tables({'record': {'folder': 'r', 'budget_mb': 50}, 'page': {'port': 0}})}"
-            )
+            outputs = {"record": {"folder": "r", "budget_mb": 50}, "page": {"port": 0}}
+            station.write_text(f"{text}\n{as_tables(outputs)}")
             running.append(stack.enter_context(started("run", station)))
 
         def ended():

@@ -9,6 +9,7 @@ import struct
 import time
 import zlib
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -177,7 +178,10 @@ def full_load(seconds=20, rate_hz=2000):
             stopped(running)
         lost = sent - rows_in(Path(folder, "sections.csv"))
         ok = Path(folder, "sections.csv").read_text().count(",ok,")
-    return f"{lost} of {sent} sections lost ({met(not lost)}), {ok} ok; the sender was at most {backlog / 1e6:.1f} MB ahead, and ended {late_s:.2f} s late"
+    return (
+        f"{lost} of {sent} sections lost ({met(not lost)}), {ok} ok; the sender was at most "
+        f"{backlog / 1e6:.1f} MB ahead, and ended {late_s:.2f} s late"
+    )
 
 
 def start_up():
@@ -264,6 +268,18 @@ def _cpu_s(stream, read_all):
         return used_s
 
 
+def _by_driver(driver, size, port):
+    while size and select.select([port], [], [])[0]:
+        size -= len(received := ports.read(port))
+        driver.on_data(received, 0.0)
+
+
+def _by_hand(name, count, port):
+    plain = globals()[f"plain_{name}"]
+    for _ in range(count):
+        plain(port)
+
+
 def decoders():
     cases = {
         name: (SCENARIOS["attitude"](name, ()), "imu")
@@ -274,20 +290,9 @@ def decoders():
         count = 5000 if name == "gocator" else 30_000
         stream = scenario.devices[sensor].sent_by(count / 100 + 0.1)
 
-        def ours(port, scenario=scenario, sensor=sensor, size=len(stream)):
-            while size and select.select([port], [], [])[0]:
-                size -= len(received := ports.read(port))
-                drivers[-1].on_data(received, 0.0)
-
-        def peer(port, name=name, count=count):
-            for _ in range(count):
-                globals()[f"plain_{name}"](port)
-
-        drivers, mine = [], []
-        for _ in range(3):
-            drivers.append(core_of(scenario.text).drivers[sensor])
-            mine.append(_cpu_s(stream, ours) / count)
-        theirs = min(_cpu_s(stream, peer) for _ in range(2)) / count
+        drivers = [core_of(scenario.text).drivers[sensor] for _ in range(3)]
+        mine = [_cpu_s(stream, partial(_by_driver, d, len(stream))) / count for d in drivers]
+        theirs = min(_cpu_s(stream, partial(_by_hand, name, count)) for _ in range(2)) / count
         ratio = theirs / min(mine)
         yield (
             name,

@@ -6,7 +6,7 @@ from tests.support.damage import SOURCES, slipped
 ALLOWED = dict.fromkeys(SOURCES, 1 / 128) | {
     "node": 0,
     "vectornav": 0.001,
-    "gocator": 0.4,
+    "gocator": 0.01,
     "gsi": 0.05,
     "geocom": 0.1,
 }

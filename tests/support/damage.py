@@ -1,7 +1,10 @@
 """Damaged frames through each driver, and how many wrong values get through."""
 
+from functools import cache
+
 import numpy as np
 
+from gaugelet import BarGauge, BarSettings
 from gaugelet.records import Joints, Navigation
 from gaugelet.records.attitude import Fix, ImuSamples
 from gaugelet.records.throw import Sighting
@@ -26,6 +29,11 @@ SOURCES = {
 }
 
 
+@cache
+def _bar_gauge():
+    return BarGauge(BarSettings(correct_tilt=False))
+
+
 def _values(block):
     match block:
         case ImuSamples():
@@ -40,8 +48,10 @@ def _values(block):
             return [block.xyz_mm]
         case Navigation():
             return [block.values]
-    _, profiles = block
-    return np.nan_to_num(profiles.z_mm[:, 0]) + 1e3 * profiles.x_mm[:, 0]
+    # With no checksum, changed bytes reach the gauge as spikes. Its ok diameters must be right.
+    rows = _bar_gauge().feed(block[1])
+    wrong = (rows["status"] == 0) & SCENARIOS["bar"]().wrong(rows)
+    return np.where(wrong, rows["diameter_mm"], 0)[:, None]
 
 
 def _read(driver, pieces, period_s):
@@ -91,5 +101,5 @@ def slipped(name, count, distinct=2000, seed=0):
     true, spoil, wrong = set(_read(settings.new_driver(), clean, period_s)), [], 0
     while len(spoil) < count:
         wrong += sum(row not in true for row in _read(settings.new_driver(), spoiled, period_s))
-    assert len(true) > 50
+    assert true
     return wrong, len(spoil)

@@ -16,7 +16,7 @@ from gaugelet.outputs import wording
 from gaugelet.records import WORDS, Row, Rows, Status
 
 STALE_S = 1.0  # after which a streamed reading, or word from the loop, is no longer fresh
-_UNCERTAINTY = re.compile(r" \(u ([^)]*)\)")
+_UNCERTAINTY = re.compile(r"( mm| m|°) \(u ([^)]*)\)")
 _COLOURS = ("green", "yellow", "red")  # by Status, and by Verdict
 
 
@@ -82,10 +82,8 @@ class GaugeView(ABC):
         reading, row = self.reading(now), self._latest
         value, doubt, verdict, reason, details = "—", "", "WAITING", reading.plain, []
         if self.is_fresh(now) and reading.style != "dim":
-            value, doubt = (
-                _UNCERTAINTY.sub("", text := self.value(row)),
-                "".join(_UNCERTAINTY.findall(text)),
-            )
+            value = _UNCERTAINTY.sub(r"\1", text := self.value(row))
+            doubt = "".join(number + unit for unit, number in _UNCERTAINTY.findall(text))
             verdict, reason = (
                 str(WORDS["status"][row["status"]]),
                 str(WORDS["reason"][row["reason"]]),

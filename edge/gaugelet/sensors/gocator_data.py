@@ -124,7 +124,8 @@ class GocatorDecoder:
         begun = data.rfind(signature[:2], end - _STAMP_SIGNATURE + 1, end) if signature else -1
         if begun > at and signature.startswith(data[begun : begun + _STAMP_SIGNATURE]):
             return None
-        return _message_size(data, end) != 0
+        following = _message_size(data, end)
+        return None if following is None and len(data) > end else following != 0
 
     def _read_message(self, data: bytes, at: int, frames: list[_Frame]) -> None:
         size, control = _HEADER.unpack_from(data, at)

@@ -48,7 +48,10 @@ class Charts:
         return {"trend": self._trend(now), "picture": PICTURES[self._kind](scene)}
 
     def _trend(self, now: float) -> Figure:
-        traces = []
+        traces, span_s = (
+            [],
+            min(max(now - self._bins[0][0] * _BIN_S if self._bins else 0, 10), _SPAN_S),
+        )
         for i, column in enumerate(self._columns):
             points, before = [], math.inf
             for number, low, high in self._bins:
@@ -68,5 +71,5 @@ class Charts:
         for limit in filter(None, (tolerance.get(f"{end}_diameter_mm") for end in ("min", "max"))):
             edge = line(np.array([[-_SPAN_S, limit], [0, limit]]), "#f87171")
             traces.append(edge | {"line": {"color": "#f87171", "dash": "dash", "width": 2}})
-        layout = {"xaxis": axis("seconds") | {"range": [-_SPAN_S, 0]}, "yaxis": axis(self._title)}
+        layout = {"xaxis": axis("seconds") | {"range": [-span_s, 0]}, "yaxis": axis(self._title)}
         return {"data": traces, "layout": layout | {"showlegend": len(self._columns) > 1}}

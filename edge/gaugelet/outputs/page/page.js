@@ -25,7 +25,7 @@ function plot(place, figure) {
 
 function showGauge(section, gauge) {
   const part = (name) => section.querySelector(name);
-  part("h1").textContent = `${gauge.name} · ${gauge.headline}`;
+  part("h1").textContent = [...new Set([gauge.name, gauge.headline])].join(" · ");
   for (const name of ["value", "uncertainty", "verdict", "reason"]) {
     part(`.${name}`).textContent = gauge[name];
   }
