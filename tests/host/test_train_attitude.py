@@ -9,7 +9,7 @@ from gaugelet.gauges.attitude.gauge import parameters_of
 from gaugelet_host.attitude.calibrate import calibrate, calibrate_by_paper
 from gaugelet_host.attitude.paper import neighbourhood_targets
 from gaugelet_sim.attitude import motion
-from gaugelet_sim.attitude.rig import Rig, training_programme
+from gaugelet_sim.attitude.rig import Recording, Rig, training_programme
 from tests.support.attitudes import (
     errors_deg,
     for_training,
@@ -105,6 +105,60 @@ def test_turns_about_one_axis_leave_the_others_unchecked():
     rows = measured(other, model=found)
     assert (errors_deg(rows, other.truth) < 1 + 3 * rows["u_deg"])[rows["status"] == "ok"].all()
     assert "imu axes unchecked" in rows["reason"]
+
+
+def swung(*places, distance_m=8, seed=0, speed=1.0):
+    stops = [motion.Stop(*place, 3, distance_m) for place in ((0, 0), *places)]
+    return Rig(seed).record(motion.Programme(stops, speed))
+
+
+def test_truth_about_one_axis_does_not_twist_the_frames():
+    found, _ = calibrate(*for_training(swung((0, 50), (0, 0), (0, 30), (0, 0))))
+    other = swung((55, 0))
+    assert np.nanmax(errors_deg(measured(other, True, found), other.truth)) < 0.35
+
+
+def test_an_error_that_no_network_takes_out_is_in_the_uncertainty():
+    places = (0, 50), (50, 0), (-50, 0), (0, -50)
+    found, other = calibrate(*for_training(swung(*places)))[0], swung(*places, seed=1)
+    rows = measured(other, True, found)
+    assert not found.networks
+    assert 0.7 < rms(errors_deg(rows, other.truth)) / rms(rows["u_deg"]) < 1.3
+
+
+def test_a_few_fixes_without_a_distance_do_not_cost_the_others_theirs():
+    distance_m = turntable_training().distance_m.copy()
+    distance_m[::100] = np.nan
+    found, _ = calibrate(*for_training(turntable_training()._replace(distance_m=distance_m)))
+    assert parameters_of(found).camera.systematic.uses_distance
+
+
+def test_runs_with_pauses_between_them_are_pooled():
+    runs = [swung(place, seed=k) for k, place in enumerate(motion.STOPS_DEG * 3)]
+    runs = [r._replace(t_s=r.t_s + 30 * k, fix_s=r.fix_s + 30 * k) for k, r in enumerate(runs)]
+    joined = Recording(*map(np.concatenate, zip(*runs, strict=True)))
+    assert abs(parameters_of(calibrate(*for_training(joined, False))[0]).imu.offset_s) < 0.003
+
+
+def test_a_slow_table_is_enough_to_find_the_mounting():
+    slow = swung((30, 0), (30, 30), (0, 0), speed=0.2)
+    axes = np.eye(3)[[1, 2, 0]]
+    found, _ = calibrate(*for_training(slow._replace(gyro_rad_s=slow.gyro_rad_s @ axes.T), False))
+    np.testing.assert_allclose(parameters_of(found).imu.gain, axes.T, atol=0.02)
+
+
+def test_the_papers_uncertainty_allows_for_noise_learned_by_heart():
+    found, other = calibrate_by_paper(*for_training(swung((30, 30))))[0], swung((30, 30), seed=1)
+    rows = measured(other, model=found)
+    ok = rows["status"] == "ok"
+    assert ok.any() and (errors_deg(rows, other.truth) < 4 * rows["u_deg"])[ok].all()
+
+
+def test_the_papers_method_goes_through_180_degrees():
+    stops = [motion.Stop(0, pitch, 3, 4) for pitch in (150, 210, 150, 210, 150)]
+    one, other = (Rig(seed, systematic=False).record(motion.Programme(stops)) for seed in (0, 1))
+    rows = measured(other, model=calibrate_by_paper(*for_training(one))[0])
+    assert np.nanmax(errors_deg(rows, other.truth)) < 1 and np.nanmax(abs(rows["pitch_deg"])) <= 180
 
 
 def test_recordings_that_teach_nothing_are_refused():

@@ -10,7 +10,7 @@ from msgspec import structs
 from gaugelet.errors import InputError
 from gaugelet.gauges.attitude.camera import NOMINAL_NOISE_DEG, FixCorrector, Fixes
 from gaugelet.gauges.attitude.mounting import Mounting
-from gaugelet.gauges.attitude.paper import paper_angles
+from gaugelet.gauges.attitude.paper import near, paper_angles
 from gaugelet.gauges.attitude.parameters import (
     CAMERA_NETWORK,
     PAPER_NETWORK,
@@ -50,7 +50,12 @@ def calibrate(
     if truth:
         camera = align_camera(fixes, truth)
         found = learn_camera_errors(errors_of(fixes, truth, camera))
-        camera = structs.replace(camera, noise_deg=found.noise_deg, systematic=found.systematic)
+        camera = structs.replace(
+            camera,
+            noise_deg=found.noise_deg,
+            systematic=found.systematic,
+            uncorrected_deg=found.uncorrected_deg,
+        )
         networks, scores = {CAMERA_NETWORK: found.network} if found.network else {}, found.scores
     parameters = AttitudeParameters(camera=camera)
     corrected = FixCorrector(camera, _model(parameters, fixes, {}, networks)).correct(fixes)
@@ -85,14 +90,18 @@ def calibrate_by_paper(
         targets = inputs[:, 3:] if target == "imu" else paper.neighbourhood_targets(inputs)
     elif truth:
         true = interpolate(truth.t_s, truth.q, t_s, "slerp", longest_step_s(truth.t_s))
-        targets = np.asarray(rotations.to_angles(true), np.float64)
+        targets = np.asarray(near(rotations.to_angles(true), inputs[:, :3]), np.float64)
     else:
         raise InputError("--target truth needs --truth")
     fusion = paper.train_fusion(inputs, targets, hidden, optimizer)
-    u_deg = fusion.paper.u_deg
-    if target != "truth":  # agreeing with such a target says nothing of the target's own error
-        apart = targets - inputs[:, :3]
-        u_deg = math.sqrt(u_deg**2 + 3 * np.nanmean(apart**2) + 3 * NOMINAL_NOISE_DEG**2)
+    apart = 3 * np.nanmean((targets - inputs[:, :3]) ** 2)
+    if target == "truth":
+        # Test samples share their fixes with the training ones, and the network learns the noise
+        # of those by heart: Mallows's 2p/n.
+        unseen = apart * min(2 * (10 * hidden + 3) / (3 * len(corrected)), 1.0)
+    else:  # agreeing with such a target says nothing of the target's own error
+        unseen = apart + 3 * NOMINAL_NOISE_DEG**2
+    u_deg = math.sqrt(fusion.paper.u_deg**2 + unseen)
     parameters = structs.replace(
         parameters, imu=imu, paper=structs.replace(fusion.paper, u_deg=u_deg)
     )

@@ -24,6 +24,7 @@ class CameraErrors(NamedTuple):
     systematic: Systematic | None
     network: bytes | None
     scores: dict[str, Any]
+    uncorrected_deg: float = 0.0
 
 
 def _rms(turns_deg: Floats) -> float:
@@ -55,17 +56,22 @@ def _landmarks(views: Floats) -> Floats:
     return views[chosen]
 
 
+def _noise_deg2(table: list[tuple[float, float]], distance_m: Floats) -> float:
+    """The mean square over all three axes."""
+    return 3 * float(np.mean(np.interp(np.nan_to_num(distance_m), *np.transpose(table)) ** 2))
+
+
 def learn_camera_errors(errors: Errors) -> CameraErrors:
-    sizes = np.linalg.norm(errors.turns_deg, axis=1)
-    right = sizes <= _WRONG * np.quantile(sizes, 0.75)
+    sizes, known = np.linalg.norm(errors.turns_deg, axis=1), np.isfinite(errors.fixes.distance_m)
+    by_distance = bool(known.mean() > 0.5)
+    right = (sizes <= _WRONG * np.quantile(sizes, 0.75)) & (known == by_distance)
     fixes, turns_deg = Fixes(*(values[right] for values in errors.fixes)), errors.turns_deg[right]
     noise_deg = noise_by_distance(fixes, turns_deg)
     held = np.arange(len(turns_deg)) // _RUN % _FOLDS == _FOLDS // 2
     scores: dict[str, Any] = {"fixes": len(turns_deg), "camera_rms_deg": _rms(turns_deg)}
+    smooth_deg = max(_rms(turns_deg) ** 2 - _noise_deg2(noise_deg, fixes.distance_m), 0.0) ** 0.5
     if len(turns_deg) < _FEWEST_FIXES:
-        return CameraErrors(noise_deg, None, None, scores)
-    known = np.isfinite(fixes.distance_m)
-    by_distance = bool(known.all())
+        return CameraErrors(noise_deg, None, None, scores, smooth_deg)
     views = views_of(fixes, by_distance)
     # An input that only carries noise would be stretched until the network learned that noise.
     shaken = views + np.random.default_rng(0).normal(0, NEAR / 20, views.shape) * (
@@ -77,15 +83,12 @@ def learn_camera_errors(errors: Errors) -> CameraErrors:
     plain = _rms(turns_deg[held])
     scores |= {"held_out_plain_deg": plain, "held_out_network_deg": exported.error}
     if exported.error > _WORTH * plain:
-        return CameraErrors(noise_deg, None, None, scores)
+        return CameraErrors(noise_deg, None, None, scores, smooth_deg)
     learned = network.predict(views)
     noise_deg = noise_by_distance(fixes, turns_deg - learned)
-    levels = np.interp(np.nan_to_num(fixes.distance_m), *np.transpose(noise_deg))
     # What the noise leaves of the held-out error; but at least what so few fixes can resolve.
-    noise, weights = (
-        3 * np.mean(levels[held] ** 2),
-        sum(layer.weights.size for layer in network.layers),
-    )
+    noise = _noise_deg2(noise_deg, fixes.distance_m[held])
+    weights = sum(layer.weights.size for layer in network.layers)
     left = max(exported.error**2 - noise, noise * weights / 3 / len(views))
     systematic = Systematic(
         uses_distance=by_distance,

@@ -19,6 +19,7 @@ _LONGEST_DELAY_S = 0.5
 _SMALL_RAD = np.radians(0.3)  # errors beyond it count less
 _MOST_FIXES = 2000  # that the frames are fitted to
 _WORST_DEG = 3.0
+_NARROW_RAD = 0.1  # RMS, by which an axis of the table moved
 
 
 class Errors(NamedTuple):
@@ -45,6 +46,23 @@ def errors_of(fixes: Fixes, truth: Fixes, camera: Camera) -> Errors:
     return Errors(fixes, (_rotations(true[known]) * seen.inv()).as_rotvec(degrees=True))
 
 
+def _without_unseen_twist(
+    before: Rotation, after: Rotation, true: Rotation, error_rad: float
+) -> tuple[Rotation, Rotation]:
+    """About an axis that the table hardly moves, a turn of the camera undoes one of the target.
+
+    The camera's own errors would make both many degrees, which spoils any turn about another axis.
+    """
+    in_tracker, steadiness, in_table = np.linalg.svd(true.as_matrix().mean(axis=0))
+    for outer, steady, inner in zip(in_tracker.T, steadiness, in_table, strict=True):
+        q, moved_rad = after.as_quat(canonical=True), np.sqrt(max(1 - steady**2, 0.0))
+        twist_rad = 2 * np.arctan2(q[:3] @ inner, q[3])
+        if moved_rad < _NARROW_RAD and abs(twist_rad) * moved_rad < error_rad:
+            before = Rotation.from_rotvec(twist_rad * outer) * before
+            after = after * Rotation.from_rotvec(-twist_rad * inner)
+    return before, after
+
+
 def _fit_frames(fixes: Fixes, truth: Fixes, delay_s: float) -> Camera:
     """truth = to_tracker · fix · from_target, with as little in the last as the motion allows."""
     errors = errors_of(fixes, truth, Camera(stamp_delay_s=delay_s))
@@ -65,7 +83,10 @@ def _fit_frames(fixes: Fixes, truth: Fixes, delay_s: float) -> Camera:
         start = np.r_[(true * (seen * after).inv()).mean().as_rotvec(), after.as_rotvec()]
         fits.append(least_squares(misses, start, loss="soft_l1", f_scale=_SMALL_RAD))
     best = fits[1] if fits[1].cost < fits[0].cost / 2 else fits[0]
-    before, after = Rotation.from_rotvec(best.x.reshape(2, 3)).as_quat(scalar_first=True).tolist()
+    error_rad = 2 * np.median(np.linalg.norm(best.fun[:-3].reshape(-1, 3), axis=1))
+    turns = Rotation.from_rotvec(best.x.reshape(2, 3))
+    frames = _without_unseen_twist(turns[0], turns[1], true, error_rad)
+    before, after = (frame.as_quat(scalar_first=True).tolist() for frame in frames)
     return Camera(to_tracker=tuple(before), from_target=tuple(after), stamp_delay_s=delay_s)
 
 

@@ -6,25 +6,31 @@ import numpy as np
 from msgspec import structs
 
 from gaugelet.errors import InputError
-from gaugelet.gauges.attitude.mounting import WIDEST_OFFSET_S, Mounting, find_mounting
+from gaugelet.gauges.attitude.mounting import WIDEST_OFFSET_S, WORST_MISFIT, Mounting, find_mounting
 from gaugelet.gauges.attitude.parameters import AttitudeParameters, Imu
 from gaugelet.gauges.attitude.passes import Pass
 from gaugelet.gauges.attitude.recordings import fuse
-from gaugelet.gauges.attitude.state import Outcome
+from gaugelet.gauges.attitude.state import BIAS, DRIFT, GAIN, OFFSET, SHAPE, Outcome
 from gaugelet.records import Floats, Rows
 
-_WORST_MISFIT, _MOST_REJECTED = 0.4, 0.3
+_MOST_REJECTED = 0.3
 
 
 def _tuples(values: Floats) -> Any:
     return tuple(map(_tuples, values)) if values.ndim else float(values)
 
 
+def _overall(log: Rows, name: str, errors: slice) -> Any:
+    """Each node counts as far as it is sure: after a pause, one run alone may know little."""
+    variances = log["covariance"][:, errors, errors].trace(axis1=1, axis2=2)
+    return _tuples(np.average(log[name], axis=0, weights=1 / variances))
+
+
 def mounting_of(t_s: Floats, gyro: Floats, fixes: Rows) -> Mounting:
     mounting = find_mounting(t_s, gyro, fixes["t_s"], fixes["q"])
     if mounting is None:
         raise InputError("the target hardly turned; turn it about two axes, for ten seconds each")
-    if mounting.misfit > _WORST_MISFIT:
+    if mounting.misfit > WORST_MISFIT:
         raise InputError(
             "no mounting of the gyro explains what the camera saw; are both of the same run, with "
             f"clocks within {WIDEST_OFFSET_S:g} s, and the fixes from the target to the world?"
@@ -41,12 +47,11 @@ def refine_imu(
 ) -> tuple[Imu, Pass]:
     for _ in range(2):  # the first guess may be a few degrees off, which a prior would hold on to
         result = fuse(parameters, t_s, gyro, fixes.copy(), smooth=True)
-        node = result.log[len(result.log) // 2]
         imu = Imu(
-            gain=_tuples(node["gain"]),
-            bias_rad_s=_tuples(node["bias"]),
-            offset_s=float(node["offset_s"]),
-            shape_s2=float(node["shape_s2"]),
+            gain=_overall(result.log, "gain", slice(GAIN, OFFSET)),
+            bias_rad_s=_overall(result.log, "bias", slice(BIAS, GAIN)),
+            offset_s=_overall(result.log, "offset_s", slice(OFFSET, SHAPE)),
+            shape_s2=_overall(result.log, "shape_s2", slice(SHAPE, DRIFT)),
         )
         parameters = structs.replace(parameters, imu=imu)
     counts = np.bincount(result.fixes["outcome"], minlength=len(Outcome))

@@ -107,6 +107,7 @@ class FixCorrector:
             noise_deg = np.interp(farthest, *np.transpose(camera.noise_deg))
         stated_deg = fixes.u_deg / math.sqrt(3)
         ready["noise"] = np.radians(np.where(stated_deg > 0, stated_deg, noise_deg)) ** 2
+        ready["systematic"] = math.radians(camera.uncorrected_deg) ** 2
         if self._network and (systematic := camera.systematic):
             views = views_of(fixes, systematic.uses_distance)
             beyond = np.nan_to_num(_apart(views, self._landmarks) / NEAR - 1, nan=1.0).clip(0, 1)

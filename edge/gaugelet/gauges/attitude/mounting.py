@@ -15,11 +15,12 @@ from gaugelet.kernels import rotation_arrays as rotations
 from gaugelet.kernels.interpolation import interpolate
 from gaugelet.records import Floats, Reason
 
-WIDEST_OFFSET_S = 3.0
+WIDEST_OFFSET_S, WORST_MISFIT = 3.0, 0.4
 DEGREES = math.radians(1)
 _UNITS = (1.0, DEGREES, 1 / DEGREES)
 _OFFSETS_S = np.linspace(-WIDEST_OFFSET_S, WIDEST_OFFSET_S, 601)
-_SHORTEST_TURN_S, _LEAST_TURN_RAD = 0.45, math.radians(1.5)
+_SPANS_S = (0.45, 1.9, 7.9)  # between the fixes of a turn: the slower it is, the longer
+_LEAST_TURN_RAD = math.radians(1.5)
 _STILL_RAD = math.radians(0.3)
 _FEWEST_TURNS, _MOST_TURNS = 4, 150
 _LEARNED_DEG, _LEARNED_SCALE, _LEARNED_OFFSET_S = 6.0, 0.1, 0.12  # by the filter itself
@@ -91,6 +92,14 @@ def _rotation_between(felt: Floats, seen: Floats, usual: float) -> tuple[Floats,
     return rotation, errors
 
 
+def _seen_turns(fix_s: Floats, fix_q: Floats, span_s: float) -> tuple[Floats, Floats]:
+    """Each one's start and end, and its rotation vector."""
+    picked = np.unique(fix_s // span_s, return_index=True)[1]
+    fix_s, fix_q = fix_s[picked], fix_q[picked]
+    turns = rotations.products(rotations.inverses(fix_q[:-1]), fix_q[1:])
+    return np.column_stack((fix_s[:-1], fix_s[1:])), rotations.to_vectors(turns)
+
+
 def find_mounting(
     t_s: Floats, gyro: Floats, fix_s: Floats, fix_q: Floats, search_offset: bool = True
 ) -> Mounting | None:
@@ -99,20 +108,24 @@ def find_mounting(
     t_s, gyro = t_s[usable], gyro[usable]
     if len(t_s) < 2:
         return None
-    inside = np.flatnonzero((fix_s >= t_s[0]) & (fix_s <= t_s[-1]))
-    picked = inside[np.unique(fix_s[inside] // _SHORTEST_TURN_S, return_index=True)[1]]
-    first, second = picked[:-1], picked[1:]
-    seen = rotations.to_vectors(rotations.products(rotations.inverses(fix_q[first]), fix_q[second]))
-    moving = np.flatnonzero(np.linalg.norm(seen, axis=1) > _LEAST_TURN_RAD)
-    if len(moving) < _FEWEST_TURNS:
+    inside = (fix_s >= t_s[0]) & (fix_s <= t_s[-1])
+    for span_s in _SPANS_S:
+        spans_s, seen = _seen_turns(fix_s[inside], fix_q[inside], span_s)
+        sizes = np.linalg.norm(seen, axis=1)
+        moving = np.flatnonzero(sizes > _LEAST_TURN_RAD)
+        # Among many slow turns, the few large ones would be those to and from wrong fixes.
+        slow = np.count_nonzero(sizes > _LEAST_TURN_RAD / 3) - len(moving)
+        if len(moving) >= _FEWEST_TURNS and (len(moving) > slow / 3 or span_s == _SPANS_S[-1]):
+            break
+    else:
         return None
-    still_s = fix_s[first][np.linalg.norm(seen, axis=1) < _STILL_RAD][:_MOST_TURNS]
+    still_s = spans_s[sizes < _STILL_RAD, 0][:_MOST_TURNS]
     if len(still_s):  # a large bias would hide a slow turn
-        resting = t_s.searchsorted(still_s[:, None] + np.linspace(0, _SHORTEST_TURN_S, 20))
+        resting = t_s.searchsorted(still_s[:, None] + np.linspace(0, _SPANS_S[0], 20))
         bias = np.median(gyro[resting.clip(max=len(t_s) - 1)], axis=(0, 1))
         gyro = gyro - bias
     moving = moving[:: len(moving) // _MOST_TURNS + 1]
-    seen, spans_s = seen[moving], np.column_stack((fix_s[first], fix_s[second]))[moving]
+    seen, spans_s = seen[moving], spans_s[moving]
     sizes, offsets_s = np.linalg.norm(seen, axis=1), _OFFSETS_S if search_offset else np.zeros(1)
     usual, found, plain = float(np.median(sizes)), [], 1.0
     for unit, hand in product(_UNITS, (1, -1)):
@@ -137,13 +150,32 @@ def find_mounting(
     return Mounting(*min(alike, key=lambda m: (np.linalg.det(m[1]) < 0, m[-1])), plain)
 
 
+def _other_fault(t_s: Floats, gyro: Floats, fix_s: Floats, fix_q: Floats) -> str | None:
+    """One that no mounting of the gyro can stand for."""
+    readings = gyro[in_order(t_s, gyro)]
+    if (readings == readings[0]).all():
+        return "the gyro's readings never change, though the camera sees turns"
+    meanings = {
+        "are from the world to the target, not the other way": rotations.inverses(fix_q),
+        "have their quaternions as x, y, z, w; w must come first": np.roll(fix_q, 1, axis=1),
+    }
+    for meaning, q in meanings.items():
+        found = find_mounting(t_s, gyro, fix_s, q, search_offset=False)
+        if found and found.plain_misfit < WORST_MISFIT / 2:
+            return f"the fixes {meaning}"
+    return None
+
+
 def diagnose(
     t_s: Floats, gyro: Floats, fix_s: Floats, fix_q: Floats, search_offset: bool = True
 ) -> Fault | None:
     """What is wrong with the readings, if something else explains the fixes far better."""
     mounting = find_mounting(t_s, gyro, fix_s, fix_q, search_offset)
-    if mounting is None or mounting.misfit > min(0.4, mounting.plain_misfit / 2):
+    if mounting is None:
         return None
+    if mounting.misfit > min(WORST_MISFIT, mounting.plain_misfit / 2):
+        other = mounting.plain_misfit > WORST_MISFIT and _other_fault(t_s, gyro, fix_s, fix_q)
+        return Fault(Reason.SENSORS_DISAGREE, other) if other else None
     cure = "`gaugelet train attitude` makes a model that allows for it"
     if mounting.unit != 1:
         found, meant = ("degrees", "radians")[:: 1 if mounting.unit == DEGREES else -1]

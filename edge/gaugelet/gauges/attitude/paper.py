@@ -30,6 +30,11 @@ def _signed(angles_deg: Floats) -> Floats:
     return shortest_step(angles_deg, 360.0)
 
 
+def near(angles_deg: Floats, others_deg: Floats) -> Floats:
+    """The same angles, on the others' side of ±180°."""
+    return angles_deg - 360 * np.nan_to_num(np.round((angles_deg - others_deg) / 360))
+
+
 def paper_angles(t_s: Floats, rates: Floats, fixes: Rows) -> Angles:
     """The IMU's are integrated from where the target last stood still, as in the paper's runs."""
     result = Angles(np.full((len(t_s), 6), np.nan), np.full(len(t_s), np.nan))
@@ -53,7 +58,7 @@ def paper_angles(t_s: Floats, rates: Floats, fixes: Rows) -> Angles:
     by_imu = rotations.to_angles(rotations.products(origins[start], reckoned))
     by_imu[gaps != fix_gaps[start]] = np.nan
     by_camera = _signed(interpolate(fix_s, seen, t_s, "angle", longest_s))
-    result.inputs[usable] = np.hstack((by_camera, by_imu))
+    result.inputs[usable] = np.hstack((by_camera, near(by_imu, by_camera)))
     straight = rotations.inverses(interpolate(fix_s, at_fixes, t_s, "slerp"))
     bends = rotations.to_vectors(rotations.products(straight, reckoned))
     result.bend_deg[usable] = np.degrees(np.linalg.norm(bends, axis=1))
@@ -67,7 +72,7 @@ def measure_by_paper(
     if paper is None or imu is None or not len(paper.low_deg) == len(paper.high_deg) == 6:
         raise InputError(f"{model.source} has unusable parameters")
     angles = paper_angles(t_s + imu.offset_s, finite(gyro) @ np.transpose(imu.gain), fixes)
-    fused = model.network(PAPER_NETWORK, 6, 3).predict(angles.inputs)
+    fused = _signed(model.network(PAPER_NETWORK, 6, 3).predict(angles.inputs))
     margin = np.maximum(_MARGIN * np.subtract(paper.high_deg, paper.low_deg), _STILL_DEG)
     beyond = np.maximum(paper.low_deg - angles.inputs, angles.inputs - paper.high_deg)
     u_deg = np.sqrt(paper.u_deg**2 + angles.bend_deg**2 + (beyond[:, :3].clip(0) ** 2).sum(axis=1))

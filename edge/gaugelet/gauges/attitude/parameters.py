@@ -35,6 +35,7 @@ class Camera(Struct, frozen=True, kw_only=True):
     stamp_delay_s: float = 0.0
     noise_deg: list[tuple[float, float]] = []  # per axis, at rising distances in metres
     systematic: Systematic | None = None
+    uncorrected_deg: float = 0.0  # RMS, of the smooth error, where no network is kept
 
 
 class Paper(Struct, frozen=True, kw_only=True):
