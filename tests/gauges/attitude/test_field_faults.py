@@ -8,6 +8,8 @@ from scipy.spatial.transform import Rotation
 
 from gaugelet import AttitudeGauge, InputError, measure_attitude, with_text
 from gaugelet.gauges.attitude.rows import VALUES
+from gaugelet_sim.attitude import motion
+from gaugelet_sim.attitude.rig import Rig
 from tests.support.attitudes import errors_deg, measured, quaternions, rms, waved
 
 WAVED = waved()
@@ -85,6 +87,33 @@ def test_a_gyro_at_the_end_of_its_range_is_no_reading(smooth):
     assert (errors_deg(rows, quick.truth) < 0.5 + 4 * rows["u_deg"])[rows["status"] == "ok"].all()
 
 
+def test_degrees_are_named_in_a_violent_motion():
+    violent = waved(size_deg=60)
+    quick = violent._replace(t_s=violent.t_s / 5, gyro_rad_s=np.degrees(5 * violent.gyro_rad_s))
+    with pytest.raises(InputError, match="degrees per second, but were taken as radians"):
+        measured(quick._replace(fix_s=np.arange(8.0), fix_q=violent.fix_q[::5]))
+
+
+def test_swapped_axes_are_named_in_a_slow_motion():
+    stops = [motion.Stop(*place, 4, 4) for place in ((0, 0), (30, 0), (30, 30))]
+    slow = Rig(axes=np.eye(3)[[1, 2, 0]]).record(motion.Programme(stops, speed=0.2))
+    with pytest.raises(InputError, match="the target's x, y, z are its z, x, y"):
+        measured(slow)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"fix_q": WAVED.fix_q * [1, -1, -1, -1]}, "from the world to the target"),
+        ({"fix_q": WAVED.fix_q[:, [1, 2, 3, 0]]}, "w must come first"),
+        ({"gyro_rad_s": 0 * WAVED.gyro_rad_s}, "readings never change"),
+    ],
+)
+def test_fixes_of_another_convention_and_a_dead_gyro_are_named(change, message):
+    with pytest.raises(InputError, match=message):
+        measured(WAVED._replace(**change))
+
+
 def test_clocks_far_apart_are_named():
     with pytest.raises(InputError, match=r"clock is \+1\.[23]\d s from"):
         measured(WAVED._replace(fix_s=WAVED.fix_s + 1.3))
@@ -98,6 +127,11 @@ def test_clocks_far_apart_are_named():
         ({"t_s": WAVED.t_s * 1000}, "is their unit not seconds"),
         ({"fix_s": 0 * WAVED.fix_s}, "camera's timestamps are all the same"),
         ({"fix_s": WAVED.fix_s + 1.8e9}, "do not overlap"),
+        ({"fix_s": WAVED.fix_s * 1000}, "fixes are 1000 s apart"),
+        (
+            {"t_s": WAVED.t_s % 19.5, "fix_s": WAVED.fix_s % 19.5},
+            "start again, the camera's at 0.5",
+        ),
     ],
 )
 def test_useless_timestamps_are_named(change, message):

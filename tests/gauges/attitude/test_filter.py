@@ -74,6 +74,41 @@ def test_wrong_fixes_are_rejected_even_among_the_first(wrong, smooth):
     assert rms(errors_deg(rows, WAVED.truth)[1500:]) < 0.11
 
 
+@pytest.mark.parametrize("wrong", [0, 1, 2])
+@pytest.mark.parametrize("size_deg", [1, 30])
+def test_the_smoother_sees_through_a_wrong_first_fix(wrong, size_deg):
+    moving = waved(still_s=-3)
+    moving.fix_q[wrong] = in_world([size_deg, 0, 0], moving.fix_q[wrong])
+    assert errors_deg(measured(moving, smooth=True), moving.truth).max() < 0.25
+
+
+def test_a_wrong_last_fix_leaves_the_smoothers_uncertainty_alone():
+    q = WAVED.fix_q.copy()
+    q[-1] = in_world([30, 0, 0], q[-1])
+    last = measured(WAVED._replace(fix_q=q), smooth=True)[-1]
+    assert last["reason"] == "fix rejected" and last["u_deg"] < 0.3
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"gyro_rad_s": WAVED.gyro_rad_s + np.radians(1) * (WAVED.t_s[:, None] > 30)},
+        {"gyro_rad_s": np.r_[WAVED.gyro_rad_s[:3000], np.roll(WAVED.gyro_rad_s, -10, 0)[3000:]]},
+    ],
+    ids=["the bias steps", "the clock steps"],
+)
+def test_the_smoother_does_not_vouch_for_rows_that_right_fixes_contradict(change):
+    rows = measured(WAVED._replace(**change), smooth=True)
+    assert_honest(rows[:5800], WAVED.truth[:5800])
+    assert errors_deg(rows, WAVED.truth)[1500:2900].max() < 0.2
+
+
+def test_the_smoother_does_not_know_the_instant_of_a_jump():
+    q = np.r_[WAVED.fix_q[:30], in_world([0, 3, 0], WAVED.fix_q[30:])]
+    rows = measured(WAVED._replace(fix_q=q), smooth=True)
+    assert (rows["status"][2901:3000] == "degraded").all() and rows["status"][2850] == "ok"
+
+
 @both_ways
 @pytest.mark.parametrize("size_deg", [1, 3, 40, 179])
 def test_a_real_jump_is_followed(size_deg, smooth):

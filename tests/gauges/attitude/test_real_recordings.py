@@ -23,6 +23,17 @@ def test_wrong_fixes_cost_little(name, smooth):
     assert np.mean(errors) <= 1.1 * clean
 
 
+def test_a_wrong_fix_costs_no_more_than_a_missing_one(name):
+    recording = real(name)
+    for at in range(15, 85):
+        wrong, missing = recording.fix_q.copy(), recording.fix_q.copy()
+        wrong[at], missing[at] = np.roll(wrong[at], 1), np.nan
+        errors = [
+            score(measured(recording._replace(fix_q=q)), recording)[0] for q in (wrong, missing)
+        ]
+        assert errors[0] < 1.05 * errors[1], at
+
+
 def test_an_uncalibrated_gyro_with_a_wrong_clock_is_learned(name):
     recording = real(name)
     gain = [[1.02, 0.03, -0.01], [-0.02, 0.985, 0.02], [0.015, -0.03, 1.01]]

@@ -19,6 +19,7 @@ _DOUBTFUL, _STRAINED, _WRONG = 14.0, 35.0, 80.0
 _ALIKE, _ALIKE_S = 3, 1.5  # rejected fixes that agree for this long show a real jump
 _HOPELESS, _HOPELESS_S = 5, 3.5
 _ANOTHER_JUMP_S = 10.0
+_FAR_NEARER = 0.2**2
 _VAGUE = math.radians(2) ** 2
 _WIDEST_BIAS, _WIDEST_GAIN, _WIDEST_OFFSET = 0.02**2, 0.02**2, 0.02**2
 
@@ -106,12 +107,16 @@ def _try_fix(
     state: Row, node: Row, initial: Row, track: Floats, fix: Row, found: Row
 ) -> tuple[int, float]:
     """Returns the Outcome's code, and the noise that the fix is taken to have."""
-    compare(state, node, track, fix, found)
     miss, turn = miss_of(found), triple(track, tracks.TURN, node["sample"])
-    noise, first = state["camera_factor"] * fix["noise"], state["disagreement"]
-    surprise, apart = weigh(found, noise), mix(1.0, miss, -1.0, (first[0], first[1], first[2]))
+    noise, earlier = state["camera_factor"] * fix["noise"], state["disagreement"]
+    first = earlier[0], earlier[1], earlier[2]
+    surprise, apart = weigh(found, noise), mix(1.0, miss, -1.0, first)
     informed = state["taken"] > 1 and node["covariance"][0, 0] < LOST / 2
     gross = informed and is_gross(state, miss, turn)
+    if state["rejected"] == state["surprises"] == 1 and dot(miss, miss) < _FAR_NEARER * dot(
+        first, first
+    ):
+        state["surprises"] = 0  # the last fix was at fault, so a surprise now would be the first
     # One wild fix, or several that tell the same story, say nothing about noise or gain.
     nearby = min(_STRAINED * (_mean_diagonal(found["spread"]) + noise), dot(miss, miss) / 4)
     alike = state["rejected"] > 0 and dot(apart, apart) < nearby and surprise > _DOUBTFUL
@@ -140,6 +145,8 @@ def _try_fix(
 def judge_fix(state: Row, node: Row, initial: Row, track: Floats, fix: Row, found: Row) -> int:
     """Apply the fix at the anchor, unless it is wrong. Returns the Outcome's code."""
     widen(node, OFFSET, fix["slip_s"] ** 2)
+    compare(state, node, track, fix, found)
+    fix["miss"] = dot(miss_of(found), miss_of(found))
     if fix["wrong"]:
         return Outcome.REJECTED.value
     outcome, noise = Outcome.JUMP.value, state["camera_factor"] * fix["noise"]

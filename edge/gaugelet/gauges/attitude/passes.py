@@ -9,17 +9,14 @@ from gaugelet.gauges.attitude.comparison import COMPARISON
 from gaugelet.gauges.attitude.parameters import AttitudeParameters
 from gaugelet.gauges.attitude.priors import first_state
 from gaugelet.gauges.attitude.reckoning import finite
-from gaugelet.gauges.attitude.rows import LEAST_WAIT_S, MISSED_FIXES, ROW
-from gaugelet.gauges.attitude.state import ERRORS, FEATURES, NODE, OFFSET, Outcome
+from gaugelet.gauges.attitude.rows import ROW
+from gaugelet.gauges.attitude.state import ERRORS, FEATURES, NODE, OFFSET
 from gaugelet.gauges.attitude.track import QUANTITIES, UNUSED
-from gaugelet.records import Flags, Floats, Reason, Row, Rows, raw, status_of
+from gaugelet.records import Floats, Row, Rows, raw
 
 _LEARNED = ("gain", "bias", "offset_s", "drift", "shape_s2")
 _LEARNED_OFFSET_S = 0.002
 _MOST_RELEARNINGS, _FAR_GAIN, _FAR_OFFSET_S = 3, 0.012, 0.015
-_SOON_S = 2.5
-_AROUND = 100  # fixes on either side
-_GYRO_MARGIN = 4.0  # real errors come in bursts, which a smoother would spread too thinly
 
 
 @dataclass(frozen=True)
@@ -65,44 +62,9 @@ def _began_far_off(run: Pass) -> bool:
     return bool(gain_change > _FAR_GAIN or offset_change_s > _FAR_OFFSET_S)
 
 
-def _around(values: Floats | Flags) -> Floats:
-    return np.convolve(values, np.ones(2 * _AROUND + 1))[_AROUND:-_AROUND]
-
-
-def _with_hindsight(fixes: Rows) -> Rows:
-    """Noise levels are those all around a fix, and a jump is taken at its first fix."""
-    again, outcomes, judged = fixes.copy(), fixes["outcome"], fixes["camera_factor"] > 0
-    counts = np.maximum(_around(judged), 1)
-    for name, margin in (("camera_factor", 1.0), ("gyro_factor", _GYRO_MARGIN)):
-        logs = np.log(fixes[name], out=np.zeros(len(fixes)), where=judged)
-        again[name] = margin * np.exp(_around(logs) / counts)
-    # The typical level weighs the fixes, but the mean one tells how far off the camera can be.
-    beyond = _around(fixes["camera_factor"]) / counts - np.maximum(again["camera_factor"], 1)
-    again["systematic"] += fixes["noise"] * np.maximum(beyond, 0)
-    # A rejected fix was wrong if the filter, unchanged, soon agreed with the camera again.
-    rejected = np.r_[False, outcomes == Outcome.REJECTED, False]
-    for first, after in np.flatnonzero(np.diff(rejected)).reshape(-1, 2):
-        soon = after < len(fixes) and fixes["t_s"][after - 1] < fixes["t_s"][first] + _SOON_S
-        again["wrong"][first:after] = soon and outcomes[after] == Outcome.TAKEN
-    for last in np.flatnonzero(outcomes == Outcome.JUMP):
-        again["starts_jump"][np.searchsorted(fixes["t_s"], fixes["alike_since_s"][last])] = True
-    again["outcome"], again["known_s"], again["in_hindsight"] = Outcome.WAITING, fixes["t_s"], True
-    return again
-
-
-def _mark_occlusions(rows: Rows, fixes: Rows, interval_s: float) -> None:
-    taken = np.isin(fixes["outcome"], (Outcome.TAKEN, Outcome.JUMP, Outcome.RESTART))
-    times = np.r_[-np.inf, fixes["t_s"][taken], np.inf]
-    after = times.searchsorted(rows["t_s"])
-    apart_s = np.minimum(times[after] - rows["t_s"], rows["t_s"] - times[after - 1])
-    far = apart_s > max(MISSED_FIXES * interval_s, LEAST_WAIT_S)
-    rows["reason"] = np.maximum(rows["reason"], far * Reason.NO_RECENT_FIX)
-    rows["status"] = status_of(rows["reason"])
-
-
 def smoothed(parameters: AttitudeParameters, t_s: Floats, gyro: Floats, run: Pass) -> Pass:
     """A last pass starts from what those before it learned, and is then retraced."""
-    from gaugelet.gauges.attitude import smoother
+    from gaugelet.gauges.attitude import hindsight, smoother
 
     # Until a wrong gain or offset was learned, it passed for noise.
     for _ in range(_MOST_RELEARNINGS):
@@ -110,13 +72,15 @@ def smoothed(parameters: AttitudeParameters, t_s: Floats, gyro: Floats, run: Pas
             fixes = run.fixes.copy()
             fixes["camera_factor"] = 0.0
             run = forward(_start_from(parameters, run), t_s, gyro, fixes)
-    (states, nodes), fixes = _start_from(parameters, run), _with_hindsight(run.fixes)
+    (states, nodes), fixes = _start_from(parameters, run), hindsight.with_hindsight(run.fixes)
+    hindsight.check_first_fixes(fixes, nodes[0], t_s, gyro)
     states["allowed_factor"], states["gyro_factor"] = np.inf, fixes["gyro_factor"][0]
     run = forward((states, nodes), t_s, gyro, fixes, logged=True)
     if len(run.log):
         smoother.retrace(run.log, np.empty((4, ERRORS, ERRORS)))
         rows = np.empty(states["samples"][0], ROW)
         smoother.fill_rows(states, run.log, run.track, np.zeros((2, FEATURES, FEATURES)), rows)
-        _mark_occlusions(rows, run.fixes, states["interval_s"][0])
+        hindsight.mark_disputes(rows, run.fixes)
+        hindsight.mark_occlusions(rows, run.fixes, states["interval_s"][0])
         raw(run.rows)[~np.isin(run.rows["reason"], UNUSED)] = raw(rows)
     return run

@@ -14,7 +14,19 @@ from gaugelet.gauges.attitude.reckoning import finite
 from gaugelet.gauges.attitude.state import Outcome
 from gaugelet.kernels.arguments import as_floats, non_negative
 from gaugelet.models.folder import Model
-from gaugelet.records import Floats, Rows, with_text
+from gaugelet.records import Floats, Row, Rows, with_text
+
+_ASTRAY = 0.5**2  # rad²
+_SELDOM_S = 8.0  # between fixes; in milliseconds, that is a camera of 125 Hz
+
+
+def _fresh_start_s(t_s: Floats) -> float | None:
+    """The first time from which the clock runs on, well behind where it had got to."""
+    t_s = t_s.reshape(-1)
+    for at in np.flatnonzero(t_s[2:-1] < t_s[1:-2] - 1) + 2:
+        if t_s[at] < t_s[at + 1] < t_s[at - 2]:  # so neither time is a lone wild one
+            return float(t_s[at])
+    return None
 
 
 def check_times(t_s: Floats, fix_s: Floats, stamps: Floats) -> None:
@@ -35,12 +47,30 @@ def check_times(t_s: Floats, fix_s: Floats, stamps: Floats) -> None:
     step_s = (some[-1] - some[0]) / len(t_s)
     if np.count_nonzero(np.diff(t_s[:1000]) >= 1) > min(len(t_s), 1000) / 2:
         raise InputError(f"the IMU's timestamps are {step_s:g} s apart; is their unit not seconds?")
+    if (again_s := _fresh_start_s(stamps)) is not None and _fresh_start_s(t_s) is not None:
+        raise InputError(
+            f"the timestamps of both run backward and start again, the camera's at {again_s:g} s; "
+            "give each run its own files, or times that go on rising"
+        )
     first_s, last_s = np.fmin.reduce(some), np.fmax(np.fmax.reduce(some), t_s[-1])
     if fix_s[0] > last_s + stream.LATEST_FIX_S or fix_s[-1] < first_s - stream.LATEST_FIX_S:
         raise InputError(
             f"the IMU's timestamps ({first_s:g} to {last_s:g} s) and the camera's "
             f"({fix_s[0]:g} to {fix_s[-1]:g} s) do not overlap; they must share a clock and a unit"
         )
+    if fix_s[-1] - fix_s[0] > 100 * (last_s - first_s) and np.diff(fix_s).min() > _SELDOM_S:
+        step_s = np.median(np.diff(fix_s))
+        raise InputError(f"the fixes are {step_s:g} s apart; is their time's unit not seconds?")
+
+
+def _is_suspect(state: Row, fixes: Rows) -> bool:
+    return bool(
+        state["troubles"] >= 2
+        or state["turns_missed"] >= max(2, state["turns"] / 10)
+        or (fixes["outcome"] == Outcome.RESTART).any()
+        # Quick turns in degrees leave the filter so unsure that nothing surprises it.
+        or np.count_nonzero(fixes["miss"] > _ASTRAY) > len(fixes) / 2
+    )
 
 
 def fuse(
@@ -48,8 +78,7 @@ def fuse(
 ) -> Pass:
     """Raises InputError if the camera shows that the gyro's unit, axes or clock are others."""
     run = forward(first_state(parameters), t_s, gyro, fixes)
-    state, restarted = run.states[0], (fixes["outcome"] == Outcome.RESTART).any()
-    if restarted or state["troubles"] >= 2 or state["turns_missed"] >= max(2, state["turns"] / 10):
+    if _is_suspect(run.states[0], fixes):
         from gaugelet.gauges.attitude.mounting import diagnose
 
         rates = finite(gyro) @ run.initial["gain"].T

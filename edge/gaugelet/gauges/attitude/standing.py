@@ -8,6 +8,7 @@ from gaugelet.kernels.small_algebra import Triple, dot
 from gaugelet.records import Reason, Row
 
 SETTLED = 3  # fixes: two give attitude and bias, so the third is the first check
+WIDEST_DISPUTE = LOST / 40  # rad², that rejected fixes add: the rows keep their values
 _TELLING_TURN = math.radians(3) ** 2
 _GROSS = math.radians(3.5) ** 2  # beyond any camera's noise
 _GROSS_SHARE = 0.15**2  # of a turn, beyond any gyro's scale error
@@ -67,4 +68,4 @@ def sum_up(state: Row, node: Row) -> None:
     node["standing"] = (Reason.SENSORS_DISAGREE if state["strikes"] >= _DISAGREE else reason).value
     node["steady"], apart = state["systematic"], state["disagreement"]
     if state["rejected"] > 1:  # one alone is most likely the camera's fault
-        node["steady"] += min(apart[0] ** 2 + apart[1] ** 2 + apart[2] ** 2, LOST / 40) / 2
+        node["steady"] += min(apart[0] ** 2 + apart[1] ** 2 + apart[2] ** 2, WIDEST_DISPUTE) / 2

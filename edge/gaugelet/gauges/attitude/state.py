@@ -112,6 +112,7 @@ FIX = np.dtype(
         ("alike_since_s", np.float64),  # for a jump, the first fix that showed it
         ("camera_factor", np.float64),  # the noise levels learned by then
         ("gyro_factor", np.float64),
+        ("miss", np.float64),  # rad², from the attitude that the gyro gave
         ("outside", np.bool_),
         ("in_hindsight", np.bool_),  # those levels are given, and so are:
         ("starts_jump", np.bool_),
