@@ -24,6 +24,7 @@ from gaugelet_sim.bar.station_file import station_text
 from gaugelet_sim.devices.gocator import TcpGocator
 from gaugelet_sim.devices.gocator_messages import profile_message, stamp_message
 from gaugelet_sim.devices.pty import Pty
+from gaugelet_sim.devices.wiring import TcpPort
 from gaugelet_sim.station_files import as_tables
 from tests.benchmarks.table import met, show
 from tests.support.commands import rows_in, started, stopped, wait_for
@@ -245,24 +246,27 @@ def plain_gocator(port):
     return [None if r == -32768 else r * z_scale / 1e6 + z_offset / 1e3 for r in ranges]
 
 
-def _feed(pty, stream):
-    while not pty.running:
-        pty.serve()
+def _feed(port, stream):
+    while not port.running:
+        port.serve()
         time.sleep(0.01)
-    pty.send(stream)
-    while pty.backlog:
-        pty.serve()
+    time.sleep(0.1)  # opening a port discards what is in it
+    port.send(stream)
+    while port.backlog:
+        port.serve()
     time.sleep(60)
 
 
-def _cpu_s(stream, read_all):
-    with closing(Pty()) as pty:
-        feeder = _FORK.Process(target=_feed, args=(pty, stream))
-        with serial.Serial(pty.settings()["serial"]) as port:
+def _cpu_s(stream, read_all, over_tcp):
+    with closing(TcpPort() if over_tcp else Pty()) as port:
+        feeder, place = _FORK.Process(target=_feed, args=(port, stream)), port.settings()
+        with serial.serial_for_url(
+            place.get("serial") or "socket://{host}:{port}".format(**place)
+        ) as opened:
             feeder.start()
-            select.select([port], [], [])
+            select.select([opened], [], [])
             start_s = time.process_time()
-            read_all(port)
+            read_all(opened)
             used_s = time.process_time() - start_s
         feeder.kill()
         return used_s
@@ -291,8 +295,14 @@ def decoders():
         stream = scenario.devices[sensor].sent_by(count / 100 + 0.1)
 
         drivers = [core_of(scenario.text).drivers[sensor] for _ in range(3)]
-        mine = [_cpu_s(stream, partial(_by_driver, d, len(stream))) / count for d in drivers]
-        theirs = min(_cpu_s(stream, partial(_by_hand, name, count)) for _ in range(2)) / count
+        mine = [
+            _cpu_s(stream, partial(_by_driver, d, len(stream)), name == "gocator") / count
+            for d in drivers
+        ]
+        theirs = (
+            min(_cpu_s(stream, partial(_by_hand, name, count), name == "gocator") for _ in range(2))
+            / count
+        )
         ratio = theirs / min(mine)
         yield (
             name,
@@ -304,7 +314,11 @@ def decoders():
 
 def main():
     header = ["Protocol", "gaugelet", "pyserial and struct", "Ratio"]
-    show("Reading and decoding a backlog from a pty, CPU time for a frame", header, decoders())
+    show(
+        "CPU time to read and decode a frame of a backlog: a Gocator's by TCP, others by pty",
+        header,
+        decoders(),
+    )
     header = ["Gauge", "Bare echo", "Station", "More at p99"]
     show("From the last byte to the MQTT message in ms: median, p99", header, latencies())
     rows = [

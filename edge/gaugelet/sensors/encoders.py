@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from gaugelet.errors import InputError
+from gaugelet.kernels.node_frames import map_counts, screen_counts
 from gaugelet.records import Flags, Floats, Integers
 from gaugelet.timing.counters import shortest_step
 
@@ -62,7 +63,8 @@ class Encoders:
     def __init__(self, joints: list[JointSettings], bits: Integers, absolute: Flags) -> None:
         self._spans, self._absolute = 2.0**bits, absolute
         mappings = list(map(_mapping, joints, self._spans, absolute))
-        self._wraps, self._zeros, self._scales = np.transpose(mappings)
+        wraps, zeros, self._scales = np.transpose(mappings)
+        self._mapping = np.column_stack((wraps, self._spans, zeros, self._scales))
         self.cycles = abs(self._scales) * self._spans
         self.per_count = abs(self._scales)
         self.checked = np.zeros(len(joints), bool)  # has an encoder shown that it has a checksum?
@@ -73,15 +75,21 @@ class Encoders:
 
     def positions(self, counts: Floats, t_s: Floats, checked: Flags) -> Floats:
         """NaN stays NaN. `checked` readings passed the encoder's own checksum."""
-        self.checked |= checked.any(axis=0)
-        counts = np.where(counts <= self._highest, counts, np.nan)
-        counts = self._without_dead_lines(counts, t_s, checked)
-        return ((counts - self._wraps) % self._spans - self._zeros) * self._scales
+        suspect = screen_counts(counts, checked, self._highest, self.checked)
+        all_counts, all_t_s = (
+            np.concatenate((self._counts, counts)),
+            np.concatenate((self._t_s, t_s)),
+        )
+        if suspect:
+            self._strike_dead_lines(all_counts, all_t_s, checked)
+        self._counts, self._t_s = all_counts[-_REMEMBERED:], all_t_s[-_REMEMBERED:]
+        map_counts(all_counts[_REMEMBERED:], self._mapping, values := np.empty(counts.shape))
+        return values
 
-    def _without_dead_lines(self, counts: Floats, t_s: Floats, checked: Flags) -> Floats:
+    def _strike_dead_lines(self, counts: Floats, t_s: Floats, checked: Flags) -> None:
         """An unplugged line reads all ones or zeros; a joint gets there only by moving there."""
-        suspect = ((counts == 0) | (counts == self._highest)) & self._absolute & ~checked
-        counts, t_s = np.concatenate((self._counts, counts)), np.concatenate((self._t_s, t_s))
+        new = counts[_REMEMBERED:]
+        suspect = ((new == 0) | (new == self._highest)) & self._absolute & ~checked
         for sample, j in zip(*suspect.nonzero(), strict=True):
             i, recent = sample + _REMEMBERED, slice(sample, sample + _REMEMBERED + 1)
             if math.isnan(counts[i - 1, j]):
@@ -91,5 +99,3 @@ class Encoders:
                 self._believed_until[j] = t_s[i] + credible_s
             if t_s[i] > self._believed_until[j]:
                 counts[i, j] = np.nan
-        self._counts, self._t_s = counts[-_REMEMBERED:], t_s[-_REMEMBERED:]
-        return counts[_REMEMBERED:]

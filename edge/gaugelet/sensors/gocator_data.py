@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gaugelet.records import STAMP, Profiles
+from gaugelet.kernels.ranges import scale_ranges
+from gaugelet.records import STAMP, Integers, Profiles
 
 _STAMP, _POINT_PAIRS, _UNIFORM = 1, 5, 6
 _LAST_OF_GROUP = 0x8000
-_NO_RETURN = -0x8000
+_FEWEST_REPEATS = 4
 _TICKS_PER_SECOND = 1.024e6  # the manual says microseconds; LMI's SDK and support say this
 _LARGEST_MESSAGE = 1 << 24
 _HIGHEST_TYPE = 0xFF
@@ -35,11 +36,11 @@ class _Layout(NamedTuple):
     z_offset_um: int
 
 
-class _Frame(NamedTuple):
+class _Frames(NamedTuple):
     source: int
     layout: _Layout
-    stamp: tuple[int, int, int]
-    ranges: bytes
+    stamps: list[tuple[int, int, int]]
+    ranges: Integers  # a row for each
 
 
 def _message_size(data: bytes, at: int) -> int | None:
@@ -73,6 +74,7 @@ class GocatorDecoder:
         self.frames = self.lost_frames = self.skipped_bytes = 0
         self.other_sources: set[int] = set()
         self.restart()
+        scale_ranges(np.zeros(0, np.int16), 1, 1.0, 0.0, np.zeros(0))  # loads the kernel
 
     def restart(self) -> None:
         """Forget the unfinished message of a connection that broke."""
@@ -89,8 +91,8 @@ class GocatorDecoder:
             for (source, layout), alike in groupby(frames, lambda frame: frame[:2])
         ]
 
-    def _split(self, data: bytes) -> list[_Frame]:
-        frames: list[_Frame] = []
+    def _split(self, data: bytes) -> list[_Frames]:
+        frames: list[_Frames] = []
         at = 0
         while True:
             if not self._in_step:
@@ -105,8 +107,11 @@ class GocatorDecoder:
             if whole is None:
                 break
             if whole and size:
+                found_before = len(frames)
                 self._read_message(data, at, frames)
                 at += size
+                if len(frames) > found_before and not self._stamps:
+                    at = self._read_repeats(data, at, size, frames)
             else:
                 self.skipped_bytes += 1
                 at, self._in_step = at + 1, False
@@ -127,7 +132,7 @@ class GocatorDecoder:
         following = _message_size(data, end)
         return None if following is None and len(data) > end else following != 0
 
-    def _read_message(self, data: bytes, at: int, frames: list[_Frame]) -> None:
+    def _read_message(self, data: bytes, at: int, frames: list[_Frames]) -> None:
         size, control = _HEADER.unpack_from(data, at)
         kind = control & ~_LAST_OF_GROUP
         if kind == _STAMP:
@@ -142,33 +147,70 @@ class GocatorDecoder:
             if source not in self._sources:
                 self.other_sources.add(source)
             elif count == len(stamps) > 0 and layout[0]:
-                each = (at + size - first) // count
-                for i, stamp in enumerate(stamps):
-                    ranges = data[first + i * each : first + (i + 1) * each]
-                    frames.append(_Frame(source, _Layout(kind, *layout), stamp, ranges))
+                ranges = np.frombuffer(data, "<i2", (at + size - first) // 2, first)
+                frames.append(
+                    _Frames(source, _Layout(kind, *layout), stamps, ranges.reshape(count, -1))
+                )
             else:
                 self.skipped_bytes += size
         if control & _LAST_OF_GROUP:
             self._stamps = {}
 
-    def _block(self, source: int, layout: _Layout, frames: list[_Frame], unix_s: float) -> Profiles:
-        stamps = np.empty(len(frames), STAMP)
-        for i, (_, _, (number, ticks, encoder), _) in enumerate(frames):
-            missed = number - self._last_frame.get(source, number - 1) - 1
-            self._last_frame[source] = number
-            self.lost_frames += max(missed, 0)
-            travel = encoder * self._mm_per_tick
-            stamps[i] = number, ticks / _TICKS_PER_SECOND, unix_s, travel, missed != 0
-        self.frames += len(frames)
+    def _read_repeats(self, data: bytes, at: int, size: int, frames: list[_Frames]) -> int:
+        """All at once, the pairs of stamp and profile whose headers are those of the last pair.
 
-        raw = np.frombuffer(b"".join(frame.ranges for frame in frames), "<i2")
-        raw = raw.reshape(len(frames), 1, layout.width, -1)
-        z_mm = raw[..., -1] * (layout.z_scale_nm / 1e6) + layout.z_offset_um / 1e3
-        z_mm[raw[..., -1] == _NO_RETURN] = np.nan
-        if layout.kind == _UNIFORM:
-            columns = np.arange(layout.width)[None, None]
-        else:
-            columns = raw[..., 0]
-            z_mm[columns == _NO_RETURN] = np.nan
+        The last of them is left, since only what follows a message shows that it is whole.
+        """
+        last, stamp_size = frames[-1], _HEADER.unpack_from(self._signature)[0]
+        pair, count = stamp_size + size, (len(data) - at) // (stamp_size + size)
+        if count < _FEWEST_REPEATS or len(last.stamps) > 1:
+            return at
+        pairs = np.frombuffer(data, np.uint8, count * pair, at).reshape(count, pair)
+        alike = (pairs[:, :_STAMP_SIGNATURE] == np.frombuffer(self._signature, np.uint8)).all(
+            axis=1
+        )
+        header = np.frombuffer(data, np.uint8, _PROFILE_HEADER.size, at - size)
+        alike &= (pairs[:, stamp_size : stamp_size + len(header)] == header).all(axis=1)
+        if (count := (count if alike.all() else int(alike.argmin())) - 1) < 1:
+            return at
+        fields = pairs[:count, _STAMP_HEADER.size : _STAMP_HEADER.size + _STAMP_FIELDS.size]
+        stamps = list(_STAMP_FIELDS.iter_unpack(fields.tobytes()))
+        frames.append(
+            last._replace(stamps=stamps, ranges=pairs[:count, -last.ranges.nbytes :].view("<i2"))
+        )
+        return at + count * pair
+
+    def _block(
+        self, source: int, layout: _Layout, frames: list[_Frames], unix_s: float
+    ) -> Profiles:
+        rows, last = [], self._last_frame.get(source, frames[0].stamps[0][0] - 1)
+        for some in frames:
+            for number, ticks, encoder in some.stamps:
+                missed, last = number - last - 1, number
+                self.lost_frames += missed if missed > 0 else 0
+                rows.append(
+                    (
+                        number,
+                        ticks / _TICKS_PER_SECOND,
+                        unix_s,
+                        encoder * self._mm_per_tick,
+                        missed != 0,
+                    )
+                )
+        stamps, self._last_frame[source] = np.array(rows, STAMP), last
+        self.frames += len(rows)
+
+        raw = np.concatenate([some.ranges for some in frames]).reshape(
+            len(rows), 1, layout.width, -1
+        )
+        z_mm = np.empty(raw.shape[:3])
+        scale_ranges(
+            raw.ravel(),
+            raw.shape[3],
+            layout.z_scale_nm / 1e6,
+            layout.z_offset_um / 1e3,
+            z_mm.ravel(),
+        )
+        columns = np.arange(layout.width)[None, None] if layout.kind == _UNIFORM else raw[..., 0]
         x_mm = columns * (layout.x_scale_nm / 1e6) + layout.x_offset_um / 1e3
         return Profiles(x_mm, z_mm, stamps)

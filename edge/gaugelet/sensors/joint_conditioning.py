@@ -43,14 +43,15 @@ class JointConditioner:
     def push(self, block: Joints) -> list[Joints]:
         encoders, unix_s = self._encoders(), block.stamps["unix_s"][0]
         wanted = self._always | (self._unless_checked & ~encoders.checked)
-        blocks = self.flush(unix_s) if block.restarted or not wanted.any() else []
+        despikes = True in wanted.tolist()
+        blocks = self.flush(unix_s) if block.restarted or not despikes else []
         if block.restarted and self._resampler:
             self._resampler.restart()
         self._latest, self._restarted = block, self._restarted or block.restarted
-        noise, reach = _NOISE_COUNTS * encoders.per_count, _ACCELERATION * block.period_s**2 / 2
-        self._smallest = np.where(wanted, np.maximum(noise, reach), math.inf)
         values, stamps = block.values, block.stamps
-        if self._despiker and wanted.any():
+        if self._despiker and despikes:
+            noise, reach = _NOISE_COUNTS * encoders.per_count, _ACCELERATION * block.period_s**2 / 2
+            self._smallest = np.where(wanted, np.maximum(noise, reach), math.inf)
             values, stamps = self._despiked(self._despiker, values, stamps, block.cycles)
         return blocks + self._passed(block, values, stamps, unix_s)
 

@@ -7,7 +7,8 @@ import numpy as np
 from msgspec import Meta, field
 
 from gaugelet.errors import InputError
-from gaugelet.records import JOINT_STAMP, Joints, Rows
+from gaugelet.kernels.node_frames import COUNTERS, ERROR, SIZE_AT, VERSION_AT, is_alike, read_run
+from gaugelet.records import JOINT_STAMP, Flags, Floats, Integers, Joints, Rows
 from gaugelet.records.attitude import ImuSamples
 from gaugelet.sensors import node_frames as wire
 from gaugelet.sensors.conditioning import (
@@ -19,9 +20,7 @@ from gaugelet.sensors.conditioning import (
 from gaugelet.sensors.encoders import Encoders, JointSettings
 from gaugelet.sensors.imu_decoder import USABLE_RANGE
 from gaugelet.sensors.joint_conditioning import JointConditioner
-from gaugelet.timing.counters import shortest_step
 
-_LATE = 1.5  # periods between two samples, beyond which the node has skipped one
 _IMU_UNITS = np.repeat([math.radians(1), 9.80665], 3)  # of the ranges of rate and acceleration
 
 
@@ -60,24 +59,31 @@ class NodeSettings(ConditionedSettings, frozen=True, kw_only=True):
         return driver
 
 
-def _descriptions(frames: Rows) -> Rows:
-    """Per frame, all that stays the same while a node runs."""
-    channels = frames["channels"]
-    return np.column_stack(
-        (frames["node"], frames["boot"], frames["rate_hz"], channels["kind"], channels["range"])
-    )
-
-
 class NodeDecoder:
     def __init__(self, settings: NodeSettings) -> None:
-        self._settings, self._channels = settings, np.array(settings.channels(), int)
-        self._finder = wire.FrameFinder()
-        self._description = b""
-        self.encoders: Encoders  # known from the first frame
-        self._last: Rows | None = None  # frame
-        self._sample = self._time_us = 0
+        self._settings, self._channels = settings, np.array(settings.channels(), np.int64)
+        self._finder, self._counters = wire.FrameFinder(), np.zeros(1, COUNTERS)
+        self._model = b""  # the first frame of this run of the node
+        self.encoders: Encoders  # known from that frame
         self._mismatch = self._trouble = ""
-        self.frames = self.lost_frames = 0
+        self._period_s = math.nan
+        self._load_kernels()
+
+    def _load_kernels(self) -> None:
+        data, starts = self._finder.find(b"")
+        self._read(data, starts, False, 0.0)
+        is_alike(np.frombuffer(bytes(8), np.uint8), 0, data)
+        Encoders([JointSettings()], np.array([8]), np.ones(1, bool)).positions(
+            np.ones((1, 1)), np.zeros(1), np.ones((1, 1), bool)
+        )
+
+    @property
+    def frames(self) -> int:
+        return int(self._counters["frames"][0])
+
+    @property
+    def lost_frames(self) -> int:
+        return int(self._counters["lost"][0])
 
     @property
     def skipped_bytes(self) -> int:
@@ -85,7 +91,7 @@ class NodeDecoder:
 
     @property
     def problem(self) -> str:
-        return self._finder.unreadable or self._mismatch or self._trouble
+        return self._mismatch or self._trouble
 
     def restart(self) -> None:
         """The counters are kept: a node that ran on meanwhile tells what was lost."""
@@ -93,16 +99,35 @@ class NodeDecoder:
         self._trouble = "no frame yet"
 
     def decode(self, received: bytes, unix_s: float) -> list[Joints | ImuSamples]:
-        blocks = []
-        for frames in self._finder.find(received):
-            descriptions = _descriptions(frames)
-            for run in wire.runs((descriptions[1:] != descriptions[:-1]).any(axis=1)):
-                if (description := descriptions[run.start].tobytes()) != self._description:
-                    self._description, self._last = description, None
-                    self._mismatch = self._compared_with_settings(frames[run.start])
-                if not self._mismatch:
-                    blocks += self._blocks(frames[run], unix_s)
+        """A new block starts where the node's description changes, or a counter steps back."""
+        (data, starts), begins = self._finder.find(received), False
+        blocks: list[Joints | ImuSamples] = []
+        while len(starts):
+            if self._mismatch and is_alike(data, starts[0], np.frombuffer(self._model, np.uint8)):
+                starts = starts[1:]
+                continue
+            done, news = (0, []) if self._mismatch else self._read(data, starts, begins, unix_s)
+            blocks, starts, begins = blocks + news, starts[done:], done < len(starts)
+            if begins:
+                self._begin(data[starts[0] :][: data[starts[0] + SIZE_AT]].tobytes())
         return blocks
+
+    def _begin(self, model: bytes) -> None:
+        self._model, frame_type = model, wire.frame_type(len(model))
+        if (version := model[VERSION_AT]) != wire.VERSION:
+            self._mismatch = f"it sends format version {version}, and this reads {wire.VERSION}"
+        elif frame_type is None:
+            self._mismatch = f"its frames of {len(model)} bytes hold no whole number of channels"
+        else:
+            frame = np.frombuffer(model, frame_type)[0]
+            self._mismatch = self._compared_with_settings(frame)
+            self._period_s = 1 / max(int(frame["rate_hz"]), 1)
+            if self._settings.joints and not self._mismatch:
+                channels = frame["channels"][self._channels]
+                absolute = channels["kind"] == wire.ABSOLUTE
+                self.encoders = Encoders(
+                    self._settings.joints, channels["range"].astype(int), absolute
+                )
 
     def _compared_with_settings(self, frame: Rows) -> str:
         if self._settings.node not in (None, frame["node"]):
@@ -123,81 +148,58 @@ class NodeDecoder:
                 return "it sends no angular rate about three axes"
         return ""
 
-    def _blocks(self, frames: Rows, unix_s: float) -> list[Joints | ImuSamples]:
-        """A new block starts where a counter steps back, as after a restart."""
-        before = frames[:1] if self._last is None else self._last
-
-        def rises(field: str) -> Rows:
-            values = np.concatenate((before[field], frames[field]), dtype=np.int64)
-            return values[1:] - values[:-1]
-
-        steps = shortest_step(rises("sequence"), wire.COUNTER_SPAN)
-        # The sequence tells how often the clock wrapped during a long outage.
-        nominal_us = steps * 1_000_000 // int(frames["rate_hz"][0])
-        steps_us = nominal_us + shortest_step(rises("time_us") - nominal_us, wire.COUNTER_SPAN)
-        touches = rises("touches") % wire.TOUCHES_SPAN
-        restarts = (steps <= 0) | (steps_us <= 0)
-        new = (steps != 0) | (steps_us != 0)  # a frame sent twice is no restart
-        new[0] |= self._last is None
-        self._last = frames[-1:]
-        if not new.all():
-            frames, restarts = frames[new], restarts[new]
-            steps, steps_us, touches = steps[new], steps_us[new], touches[new]
+    def _read(
+        self, data: Integers, starts: Integers, begins: bool, unix_s: float
+    ) -> tuple[int, list[Joints | ImuSamples]]:
+        shape, model = (len(starts), len(self._channels)), np.frombuffer(self._model, np.uint8)
+        stamps, counts, checked = (
+            np.zeros(len(starts), JOINT_STAMP),
+            np.empty(shape),
+            np.empty(shape, bool),
+        )
+        done, samples = read_run(
+            data,
+            starts,
+            model,
+            self._counters,
+            begins,
+            self._channels,
+            unix_s,
+            stamps,
+            counts,
+            checked,
+        )
         blocks: list[Joints | ImuSamples] = []
-        for run in wire.runs(restarts[1:]) if len(frames) else []:
-            if restarted := bool(restarts[run.start]):
-                self._begin(frames[run.start])
-                steps[run.start] = steps_us[run.start] = touches[run.start] = 0
-            stamps = self._stamps(frames[run], steps[run], steps_us[run], touches[run])
-            stamps["unix_s"] = unix_s
-            self._trouble = ""
+        if samples:
+            self._trouble, stamps = "", stamps[:samples]
             if self._settings.joints:
-                blocks.append(self._joints(frames[run], stamps, restarted))
+                blocks.append(self._joints(counts[:samples], checked[:samples], stamps, begins))
             if self._settings.imu:
-                blocks.append(self._imu_samples(frames[run], stamps, restarted))
-        return blocks
+                frames = data[starts[:samples, None] + np.arange(len(model))]
+                blocks.append(
+                    self._imu_samples(
+                        frames.view(wire.frame_type(len(model)))[:, 0], stamps, begins
+                    )
+                )
+        return done, blocks
 
-    def _begin(self, frame: Rows) -> None:
-        self._sample, self._time_us = int(frame["sequence"]), int(frame["time_us"])
-        if joints := self._settings.joints:
-            channels = frame["channels"][self._channels]
-            absolute = channels["kind"] == wire.ABSOLUTE
-            self.encoders = Encoders(joints, channels["range"].astype(int), absolute)
-
-    def _stamps(self, frames: Rows, steps: Rows, steps_us: Rows, touches: Rows) -> Rows:
-        stamps = np.zeros(len(frames), JOINT_STAMP)
-        times_us = self._time_us + steps_us.cumsum()
-        stamps["sample"], stamps["t_s"] = self._sample + steps.cumsum(), times_us / 1e6
-        self._sample, self._time_us = int(stamps["sample"][-1]), int(times_us[-1])
-        late = steps_us * frames["rate_hz"] > _LATE * 1e6
-        stamps["after_gap"] = (steps > 1) | late | ((steps == 0) & (self.frames > 0))
-        stamps["touch"] = frames["probe"] & wire.TOUCH
-        lost = np.maximum(steps - 1, 0)
-        stamps["missed_touches"] = np.minimum(np.maximum(touches - stamps["touch"], 0), lost)
-        self.frames += len(frames)
-        self.lost_frames += int(lost.sum())
-        return stamps
-
-    def _joints(self, frames: Rows, stamps: Rows, restarted: bool) -> Joints:
-        flags = frames["channels"]["flags"][:, self._channels]
-        sent = frames["channels"]["value"][:, self._channels].view(np.uint32)
-        counts = np.where(flags & wire.ERROR, np.nan, sent)
-        values = self.encoders.positions(counts, stamps["t_s"], (flags & wire.CHECKED) > 0)
-        stamps["warned"] = (flags & wire.WARNING).any(axis=1)
-
-        for j in np.flatnonzero(np.isnan(values[-1]))[:1]:
-            flagged = flags[-1, j] & wire.ERROR
-            cause = "reports an error" if flagged else "reads as if it were unplugged"
-            self._trouble = f"the encoder on channel {self._channels[j] + 1} {cause}"
-        period_s = 1 / int(frames["rate_hz"][0])
-        return Joints(values, stamps, self.encoders.cycles, period_s, restarted)
+    def _joints(self, counts: Floats, checked: Flags, stamps: Rows, restarted: bool) -> Joints:
+        sent = counts[-1].tolist()
+        values = self.encoders.positions(counts, stamps["t_s"], checked)
+        for channel, count, value in zip(
+            self._channels.tolist(), sent, values[-1].tolist(), strict=True
+        ):
+            if math.isnan(value):
+                cause = "reports an error" if math.isnan(count) else "reads as if it were unplugged"
+                self._trouble = self._trouble or f"the encoder on channel {channel + 1} {cause}"
+        return Joints(values, stamps, self.encoders.cycles, self._period_s, restarted)
 
     def _imu_samples(self, frames: Rows, stamps: Rows, restarted: bool) -> ImuSamples:
         kinds = np.array(wire.ANGULAR_RATE + wire.ACCELERATION)
         channels = frames["channels"]
         channels = channels[:, (channels["kind"][0] == kinds[:, None]).argmax(axis=1)]
         shares = channels["value"] / wire.FULL_SCALE
-        failed = (channels["flags"] & wire.ERROR) > 0
+        failed = (channels["flags"] & ERROR) > 0
         known = (channels["kind"] == kinds) & ~failed & (abs(shares) < USABLE_RANGE)
         known &= channels["range"] > 0
         values = (shares * channels["range"] * _IMU_UNITS).reshape(-1, 2, 3)
@@ -206,5 +208,5 @@ class NodeDecoder:
             self._trouble = "its gyro reports an error"
         gyro, accel = values[:, 0].copy(), values[:, 1].copy()
         t_s, after_gap = stamps["t_s"].copy(), stamps["after_gap"].copy()
-        period_s, unix_s = 1 / int(frames["rate_hz"][0]), float(stamps["unix_s"][0])
-        return ImuSamples(t_s, gyro, accel, after_gap, period_s, unix_s, restarted)
+        unix_s = float(stamps["unix_s"][0])
+        return ImuSamples(t_s, gyro, accel, after_gap, self._period_s, unix_s, restarted)

@@ -29,7 +29,7 @@ _IMUS = {"xsens": XsensSettings, "vectornav": VectorNavSettings, "witmotion": Wi
 
 def recognize(received: bytes) -> str | None:
     """The driver's name."""
-    if sum(map(len, FrameFinder().find(received))) >= _FEWEST_FRAMES:
+    if len(FrameFinder().find(received)[1]) >= _FEWEST_FRAMES:
         return "node"
     if GocatorDecoder([0, 1, 2, 3], None).decode(received, 0.0):
         return "gocator"
