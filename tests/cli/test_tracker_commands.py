@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.transform import Rotation
 
 from gaugelet.cli.main import main
 from gaugelet.station.config import load_station
@@ -53,6 +54,33 @@ def test_references_in_a_plane_leave_the_sense_open(capsys):
     assert main(MEASURE) == 2 and "--azimuth" in capsys.readouterr().err
     assert main([*MEASURE, "--azimuth=counterclockwise"]) == 0
     assert field.errors_mm(pd.read_csv("R.csv")).max() < 0.2
+
+
+def test_an_upright_instrument_over_floor_references_has_the_usual_sense(capsys):
+    field = Field(0, flat=True)
+    field.truth = field.rotation.apply(field.truth - field.position, inverse=True)
+    field.reference, field.position = field.truth[:8], np.zeros(3)
+    field.rotation = Rotation.from_rotvec([0, 0, 2])
+    save_field(field, -1)
+    assert main(MEASURE) == 0 and field.errors_mm(pd.read_csv("R.csv")).max() < 0.2
+    save_field(field, 1)
+    assert main(MEASURE) == 2 and "--azimuth" in capsys.readouterr().err
+    assert main([*MEASURE, "--azimuth=clockwise"]) == 0 and "MIRRORED" in capsys.readouterr().out
+
+
+def test_cartesian_points_in_another_frame_than_the_instruments(capsys):
+    save_field(field := Field(0))
+    measured, results = field.measured(), []
+    for at, options in (
+        ([0, 0, 0], []),
+        ([-9e3, 4e8, 5], ["--instrument-at", "-9000", "4e8", "5"]),
+    ):
+        x, y, z = (measured + at).T
+        save("seen.csv", field.names, x_mm=x, y_mm=y, z_mm=z)
+        assert main([*MEASURE, *options]) == 0
+        assert ("stood at the points' origin" in capsys.readouterr().out) == (not options)
+        results.append(pd.read_csv("R.csv"))
+    pd.testing.assert_frame_equal(*results, atol=1e-5)
 
 
 def test_names_stay_as_written_and_a_missing_number_is_invalid(tmp_path):

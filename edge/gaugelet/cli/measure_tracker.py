@@ -36,19 +36,39 @@ def _gauge_for(options: argparse.Namespace, table: Table) -> TrackerGauge:
         raise InputError(f"{table.source}: {error}") from None
 
 
-def _azimuth_sense(gauge: TrackerGauge, points: Floats, names: list[str]) -> str:
+def _azimuth_sense(gauge: TrackerGauge, points: Floats, names: list[str], source: str) -> str:
     """Makers differ, and the wrong sense gives a mirror image."""
-    fitting = []
+    fitting = {}  # whether the instrument then stands upright
     for sense, signs in _SENSES.items():
         gauge.orient(points * signs, names)
-        fitting += [sense] * gauge.registration.valid
+        if gauge.registration.valid:
+            fitting[sense] = gauge.registration.upright
     gauge.take_events()
-    if len(fitting) > 1:
+    # Upright and counterclockwise looks just like the usual sense in a frame with z down.
+    if len(fitting) > 1 and list(fitting.values()) != [True, False]:
         raise InputError(
-            "the references lie in one plane, and so fit an azimuth that runs either way; pass "
-            "--azimuth clockwise (as Leica's does) or counterclockwise"
+            f"{source}: the references lie in one plane, and so fit an azimuth that runs either "
+            "way; pass --azimuth clockwise (as Leica's does) or counterclockwise"
         )
-    return fitting[0] if fitting else "clockwise"
+    return next(iter(fitting), "clockwise")
+
+
+def _about_the_instrument(
+    options: argparse.Namespace, table: Table, gauge: TrackerGauge, names: list[str]
+) -> Floats:
+    points = read_xyz(table)
+    if is_polar(table):
+        if options.instrument_at:
+            raise InputError("--instrument-at is for Cartesian points, and these are polar")
+        sense = options.azimuth or _azimuth_sense(gauge, points, names, table.source)
+        table.assumed += [] if options.azimuth else [f"the azimuth runs {sense}"]
+        return points * _SENSES[sense]
+    if options.instrument_at:
+        if not np.isfinite(options.instrument_at).all():
+            raise InputError("--instrument-at needs three finite numbers")
+        return points - options.instrument_at  # 0, 0, 0 is then a place like any other
+    table.assumed.append("the instrument stood at the points' origin (or pass --instrument-at)")
+    return points
 
 
 def _findings(gauge: TrackerGauge, rows: Rows) -> Iterator[str]:
@@ -65,7 +85,12 @@ def _findings(gauge: TrackerGauge, rows: Rows) -> Iterator[str]:
     )
     if found.scale != 1:
         yield f"Measured lengths were scaled by {1e6 * (found.scale - 1):+.1f} ppm."
-    for name in gauge.left_out:
+    if gauge.doubted:
+        yield (
+            f"The repeats of {', '.join(gauge.doubted)} disagree: the station or a reference moved "
+            "meanwhile, or a name is wrong. u_mm includes the largest miss."
+        )
+    for name in (name for name in gauge.left_out if name not in gauge.doubted):
         moved_mm = np.nanmax(rows["residual_mm"][rows["reference"] == names.index(name)])
         yield f"Reference {name} has moved by {moved_mm:.3f} mm, and was left out."
     if found.reason == Reason.SCALE_DIFFERS:
@@ -76,21 +101,23 @@ def _findings(gauge: TrackerGauge, rows: Rows) -> Iterator[str]:
     elif found.scatter_mm:
         yield (
             f"The references scatter by about {found.scatter_mm:.3f} mm per axis beyond the stated "
-            "errors; u_mm includes this."
+            "errors. u_mm allows for it being theirs (--reference-error-um) or the instrument's."
         )
-    if found.reason == Reason.REFERENCES_UNCHECKED:
+    if found.upside_down and found.reason:
+        yield (
+            "The instrument comes out upside down. If it was not, one frame is left-handed and "
+            "every point is MIRRORED in the references' plane; a reference off that plane tells."
+        )
+    elif found.reason == Reason.REFERENCES_UNCHECKED:
         yield "With so few references, one could have moved unnoticed: measure more."
 
 
 def run(options: argparse.Namespace) -> int:
     refuse_overwriting([options.file, options.reference], [options.out, options.pose])
     table, known = (read_table(path, options.decimal) for path in (options.file, options.reference))
-    gauge, names, points = _gauge_for(options, known), read_names(table), read_xyz(table)
+    gauge, names = _gauge_for(options, known), read_names(table)
+    points = _about_the_instrument(options, table, gauge, names)
     try:
-        if is_polar(table):
-            sense = options.azimuth or _azimuth_sense(gauge, points, names)
-            table.assumed += [] if options.azimuth else [f"the azimuth runs {sense}"]
-            points = points * _SENSES[sense]
         rows = gauge.orient(points, names)
         gauge.require_orientation()
     except InputError as error:

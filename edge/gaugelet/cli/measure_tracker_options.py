@@ -42,6 +42,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         choices=["clockwise", "counterclockwise"],
         help="of polar points, seen from above, where the references leave it open",
     )
+    add(
+        "--instrument-at",
+        type=float,
+        nargs=3,
+        metavar=("X", "Y", "Z"),
+        help="in mm, where it stood in the frame of Cartesian points (0 0 0)",
+    )
     add_reading_options(parser)
     add_instrument_options(parser)
     add = parser.add_argument_group("the references' errors").add_argument

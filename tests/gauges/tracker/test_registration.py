@@ -39,12 +39,62 @@ def test_the_fit_is_the_weighted_least_squares_one(method):
 
 
 @pytest.mark.parametrize(
-    ("references", "error_mm", "stated_um"), [(3, 0, 0), (8, 0, 0), (8, 0.05, 50), (8, 0.05, 0)]
+    ("references", "error_mm", "stated_um"), [(3, 0, 0), (8, 0, 0), (8, 0.05, 50)]
 )
 def test_u_is_the_rms_error_of_references_and_targets(references, error_mm, stated_um):
     fields = [Field(seed, references, reference_error_mm=error_mm) for seed in range(100)]
     errors = normalized_errors(fields, reference_error_um=stated_um)
     assert 0.88 < rms(errors[:, :references]) < 1.15 and 0.88 < rms(errors[:, references:]) < 1.15
+
+
+def test_u_allows_for_unstated_scatter_being_the_references_or_the_instruments():
+    theirs = normalized_errors(Field(seed, reference_error_mm=0.05) for seed in range(60))
+    better = Instrument(range_error_um=2.5, range_error_um_per_m=0.1, angle_error_arcsec=0.25)
+    its = normalized_errors((Field(seed) for seed in range(60)), instrument=better)
+    assert 0.65 < rms(theirs[:, 8:]) < 1 < rms(its[:, 8:]) < 1.5
+
+
+@pytest.mark.parametrize("again", [1, 3, 8])
+def test_references_measured_again_after_a_knock_are_not_averaged_into_an_ok(again):
+    for seed in range(10):
+        field = Field(seed)
+        before = field.measured(slice(13))
+        field.knock(0.5, 0)
+        order = np.r_[:18, :again]
+        measured = np.r_[before, field.measured(order[13:])]
+        rows = measure_tracker(field.names[order], measured, field.names[:8], field.reference)
+        assert set(rows["reason"][8:18]) == {"reference or station moved"}
+        assert (field.errors_mm(rows, order) < 2 * rows["u_mm"]).all()
+
+
+@pytest.mark.parametrize("bump_mm", [0, 2])
+def test_a_second_round_vouches_for_the_station(bump_mm):
+    field, order = Field(0), np.r_[:18, :8]
+    first = field.measured()
+    field.bump(2, bump_mm)
+    measured = np.r_[first, field.measured(slice(8))]
+    rows = measure_tracker(field.names[order], measured, field.names[:8], field.reference)
+    assert set(rows["name"][rows["status"] != "ok"]) == ({"R2"} if bump_mm else set())
+
+
+def test_a_left_handed_frame_is_not_ok_with_references_on_the_floor():
+    points = Field(3).measured()
+    points[:8, 2] = -1500
+    for axes, status in (([0, 1, 2], "ok"), ([1, 0, 2], "degraded")):
+        rows = measure_tracker(range(18), points, range(8), points[:8, axes])
+        assert set(rows["status"]) == {status}
+
+
+def test_an_instrument_may_hang_upside_down_among_references_at_several_heights():
+    points = Field(3).measured()
+    rows = measure_tracker(range(18), points, range(8), points[:8] * [1, -1, -1])
+    assert set(rows["status"]) == {"ok"}
+
+
+def test_points_measured_in_a_survey_grid_are_not_called_collinear():
+    field = Field(0)
+    with pytest.raises(InputError, match="500 km from the origin"):
+        field.rows(field.measured() + np.array([5e8, 0, 0]))
 
 
 @pytest.mark.parametrize("error_mm", [0, 0.03, 0.3])

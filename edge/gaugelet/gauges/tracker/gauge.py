@@ -37,6 +37,7 @@ EVENT = np.dtype(
     ]
 )
 _MOST_EVENTS = 10_000  # kept for a caller that never takes them
+_OUT_OF_REACH_MM = 1e7
 _REFUSALS = {
     Reason.NOT_ORIENTED: "{count} of the references were measured, and a fit needs three: "
     "do the names agree?",
@@ -73,6 +74,11 @@ class TrackerGauge:
     def left_out(self) -> list[str]:
         """The references that were found to have moved."""
         return [self.references.names[number] for number in np.flatnonzero(self._setup.left_out)]
+
+    @property
+    def doubted(self) -> list[str]:
+        """The references of which it is open whether they or the station moved."""
+        return [self.references.names[number] for number in np.flatnonzero(self._setup.doubted)]
 
     def push(
         self,
@@ -114,15 +120,25 @@ class TrackerGauge:
         np.add.at(means, which, points[named] / repeats[which, None])
         self._points += len(rows)
         self._setup, self._trail[:] = Setup(self.references.xyz_mm, self.settings), np.nan
-        self._note(self._setup.orient(numbers, means), self._points)
+        change = self._setup.orient(numbers, means)
+        if self.registration.valid and self.settings.method != "paper":
+            self._setup.compare_repeats(numbers[which], points[named])
+        self._note(change, self._points)
         self._locate(points, np.zeros(len(rows), np.uint8), rows, slice(None))
         self._mark_references(rows, named, 1 / repeats[which])
         return rows
 
     def require_orientation(self) -> None:
         """Raises InputError with the cause, unless there is a pose."""
-        if refusal := _REFUSALS.get(self.registration.reason):
-            raise InputError(refusal.format(count=len(self.registration.used)))
+        if not (refusal := _REFUSALS.get(self.registration.reason)):
+            return
+        ranges = np.linalg.norm(self._setup.shots[0, self._setup.measured], axis=1)
+        if len(ranges) >= 3 and ranges.min() > _OUT_OF_REACH_MM:
+            refusal = (
+                f"the references were measured {ranges.min() / 1e6:,.0f} km from the origin, where "
+                "the instrument is taken to stand: check the units and the frame"
+            )
+        raise InputError(refusal.format(count=len(ranges)))
 
     def take_events(self) -> Rows:
         """A row for each change of the pose, and each check of it, since the last call."""
@@ -178,7 +194,7 @@ class TrackerGauge:
                 self._trail[:] = np.nan
         self._note(change, self._points + at + 1)
         self._locate(points, reasons, rows, slice(at, at + 1))
-        if number >= 0 and not setup.is_doubted(number):
+        if number >= 0 and not setup.doubted[number]:
             in_fit = (setup.shots[0, number] == points[at]).all()
             self._mark_references(rows, np.array([at]), np.array([float(in_fit)]))
 

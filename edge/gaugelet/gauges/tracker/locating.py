@@ -37,7 +37,7 @@ class Placement(NamedTuple):
 def placement_of(found: Registration, errors: Triple, doubt_mm: float = 0.0) -> Placement:
     """`doubt_mm` is how far the station may have moved since."""
     form = found.variance_form()
-    form[3, 3] += doubt_mm**2
+    form[3, 3] += found.unstated_mm2 + doubt_mm**2
     reason = max(found.reason, Reason.REFERENCE_OR_STATION_MOVED if doubt_mm else Reason.NONE)
     matrix = np.column_stack([found.scale * found.rotation, found.position_mm])
     return Placement(matrix, found.centre_mm, form, errors, int(reason))

@@ -18,6 +18,8 @@ _SURELY_MOVED = 0.8  # the probability from which a reference is named and left 
 _MIRRORED_LOG_ODDS = 15.0  # out of reach of noise on references in one plane
 _MOST_SCALE = 0.06  # more is another unit, not a temperature
 _SCATTER_NOISES = 4  # more scatter than this is reported
+_SCATTER_IS_THE_INSTRUMENTS = 0.5  # a probability: residuals cannot tell whose scatter it is
+_UPRIGHT = math.cos(math.radians(5))
 _MISMATCH_NOISES, _MISMATCH_SHARE = 10, 2e-3  # more than both, of the noise and the field's radius
 
 
@@ -37,10 +39,19 @@ class Registration:
     pull_mm2: Floats
     free_scale: float = math.nan  # what the references would have it be
     log_evidence: float = -math.inf
+    unstated_mm2: float = 0.0  # expected of every measured point, in view of the scatter
 
     @property
     def valid(self) -> bool:
         return self.reason < FIRST_INVALID_REASON
+
+    @property
+    def upright(self) -> bool:
+        return bool(self.rotation[2, 2] > _UPRIGHT)
+
+    @property
+    def upside_down(self) -> bool:
+        return bool(self.rotation[2, 2] < -_UPRIGHT)
 
     @property
     def quaternion(self) -> Floats:
@@ -165,6 +176,7 @@ class _Fit:
             covariance=found.covariance + doubt,
             free_scale=float(free_scale * self.settings.known_scale),
             log_evidence=explanations.total(),
+            unstated_mm2=_SCATTER_IS_THE_INSTRUMENTS * 3 * float(unexplained_mm) ** 2,
         )
         return self.judged(found, unexplained_mm)
 
@@ -191,12 +203,15 @@ def register(measured: Floats, reference: Floats, settings: TrackerSettings) -> 
         if settings.method == "paper":
             return fit.plain()
         found = fit.robust()
-        if found.valid and found.used.all() and not found.scatter_mm:
+        if found.valid and found.used.all() and not found.scatter_mm and not found.upside_down:
             return found
         # In a left-handed frame, references in one plane still fit; the rest seem to have moved.
         mirrored = _Fit(measured * [1, -1, 1], reference, settings).robust()
     except np.linalg.LinAlgError:
         return failed(Reason.REFERENCES_DO_NOT_MATCH, fit.count)
-    if mirrored.valid and mirrored.log_evidence > found.log_evidence + _MIRRORED_LOG_ODDS:
+    log_odds = mirrored.log_evidence - found.log_evidence if mirrored.valid else -math.inf
+    if log_odds > _MIRRORED_LOG_ODDS:
         return failed(Reason.FRAME_MIRRORED, fit.count)
+    if found.upside_down and log_odds > -_MIRRORED_LOG_ODDS:  # as a mirrored floor makes it seem
+        return replace(found, reason=max(found.reason, Reason.REFERENCES_UNCHECKED))
     return found

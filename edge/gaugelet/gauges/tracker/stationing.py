@@ -12,6 +12,7 @@ from gaugelet.records import Flags, Floats, Integers, Reason
 
 # χ² that noise exceeds once in 100,000 times, with three and with seven degrees of freedom.
 _POINT_LIMIT, _POSE_LIMIT = 25.9, 35.3
+_MOVE_TOGETHER = 3  # references; so many are off because of the station
 
 
 class Change(IntEnum):
@@ -66,15 +67,16 @@ class Setup:
         return _known(self._fitted)
 
     @property
+    def doubted(self) -> Flags:
+        return _known(self._doubts)
+
+    @property
     def doubt_mm(self) -> float:
         """The largest miss of a reference since one was last found in its place."""
-        if not (doubted := _known(self._doubts)).any():
+        if not (doubted := self.doubted).any():
             return 0.0
         misses = self.registration.place(self._doubts[doubted]) - self._references[doubted]
         return float(np.linalg.norm(misses, axis=1).max())
-
-    def is_doubted(self, number: int) -> bool:
-        return not math.isnan(self._doubts[number, 0])
 
     def orient(self, numbers: Integers, points: Floats) -> Change:
         """Begin a new set-up with these shots, one of each reference."""
@@ -83,6 +85,22 @@ class Setup:
         self._fitted[numbers], self._before = points, self.registration
         self._take(self._register(self._fitted))
         return Change.STATION_MOVED if self._before.valid else Change.ORIENTED
+
+    def compare_repeats(self, numbers: Integers, points: Floats) -> None:
+        """After a fit to their means, which would hide a move. The shots are in order of time."""
+        doubts, last = {}, 0
+        for number in np.flatnonzero(np.bincount(numbers) > 1):
+            places = np.flatnonzero(numbers == number)
+            shots = points[places]
+            odd = np.linalg.norm(shots - self._fitted[number], axis=1).argmax()
+            if not self._agree(shots[odd], np.delete(shots, odd, axis=0).mean(axis=0), 0.0):
+                misses = self.registration.place(shots) - self._references[number]
+                doubts[number] = shots[np.linalg.norm(misses, axis=1).argmax()]
+                last = max(last, places[-1])
+        # As in a stream, a later reference in its place shows that the station stands.
+        if len(doubts) >= _MOVE_TOGETHER or not self.used[numbers[last + 1 :]].any():
+            for number, shot in doubts.items():
+                self._doubts[number] = shot
 
     def could_orient(self, numbers: Integers, points: Floats) -> bool:
         found = register(points, self._references[numbers], self._settings)
@@ -93,12 +111,12 @@ class Setup:
             self._fitted[number] = point
             self._take(self._register(self._fitted))
             return Change.ORIENTED
-        if self._agree(point, self._fitted[number]):
+        if self._agree(point, self._fitted[number], self.registration.scatter_mm):
             return self._check(number, point)
         self._doubts[number] = point
         self._checks[number] = np.nan
         if self._doubts_agree():
-            doubted = np.flatnonzero(_known(self._doubts))
+            doubted = np.flatnonzero(self.doubted)
             return self.orient(doubted, self._doubts[doubted])
         if not self.used[number]:
             trial = self._with_doubts()
@@ -122,11 +140,11 @@ class Setup:
     def _is_as_good(self, found: Registration) -> bool:
         return found.valid and found.reason <= max(self.registration.reason, Reason.SCALE_DIFFERS)
 
-    def _agree(self, point: Floats, earlier: Floats) -> bool:
+    def _agree(self, point: Floats, earlier: Floats, scatter_mm: float) -> bool:
         if math.isnan(earlier[0]):
             return False
         # The nest's own play is in the references' error.
-        play = max(self._settings.reference_error_um / 1e3, self.registration.scatter_mm)
+        play = max(self._settings.reference_error_um / 1e3, scatter_mm)
         noise = covariances(self._settings.errors, point[None])[0] + play**2 * np.eye(3)
         return bool((point - earlier) @ np.linalg.solve(2 * noise, point - earlier) < _POINT_LIMIT)
 
@@ -141,15 +159,15 @@ class Setup:
 
     def _doubts_agree(self) -> bool:
         """Several references that have all moved as one mean that the station has."""
-        if (count := _known(self._doubts).sum()) < 3:
+        if (count := self.doubted.sum()) < _MOVE_TOGETHER:
             return False
         found = self._register(self._doubts)
-        return self._is_as_good(found) or (found.valid and count > 3)
+        return self._is_as_good(found) or (found.valid and count > _MOVE_TOGETHER)
 
     def _check(self, number: int, point: Floats) -> Change:
         self._checks[number], self._doubts[number] = point, np.nan
         change = Change.NONE
-        if _known(self._doubts).any():  # the station stands, so those have moved
+        if self.doubted.any():  # the station stands, so those have moved
             shots = self._with_doubts()
             change = self._accept(shots, self._register(shots))
         checked = np.flatnonzero(_known(self._checks))
