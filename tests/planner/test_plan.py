@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+import trimesh
 
 from gaugelet.cli.main import main
 from gaugelet_host.planner.bound import least_added_mm2
@@ -173,6 +174,29 @@ def test_the_demos_layout_is_a_plan_of_its_scene(tmp_path):
 def test_an_impossible_scene_names_its_cause_and_writes_nothing(changes, cause, tmp_path, capsys):
     assert main(["plan", str(hall(tmp_path, **changes)), "--out", str(tmp_path / "out")]) == 2
     assert cause in capsys.readouterr().err and not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ("keep_out = [{min_mm = [-4e3, -3e3, -1], max_mm = [4e3, 3e3, 1]}]", "because of keep_out"),
+        ("instrument = {range_m = [9.0, 25.0]}", "because of range_m"),
+    ],
+)
+def test_the_walls_of_a_closed_room_are_not_blamed(rule, cause, tmp_path, capsys):
+    trimesh.creation.box(bounds=[[-4e3, -3e3, 0], [4e3, 3e3, 3e3]]).export(tmp_path / "room.stl")
+    (tmp_path / "targets.csv").write_text("name,x_mm,y_mm,z_mm\nT,2000,0,1000\n")
+    station = SECOND.format("0, 0, 1400")
+    (tmp_path / "room.toml").write_text(f'{rule}\n[[mesh]]\nfile = "room.stl"\n{station}')
+    assert main(["plan", str(tmp_path / "room.toml"), "--out", str(tmp_path)]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_a_target_at_its_station_is_refused(tmp_path, capsys):
+    scene = hall(tmp_path, position_mm=[-5000, 0, 1500])
+    (tmp_path / "targets.csv").write_text("name,x_mm,y_mm,z_mm\nhead,-5000,0,1500\n")
+    assert main(["plan", str(scene), "--out", str(tmp_path)]) == 2
+    assert "'head' lies at its station" in capsys.readouterr().err
 
 
 def test_an_input_is_not_overwritten(tmp_path, capsys):

@@ -165,4 +165,7 @@ def load_scene(path: Path, decimal: Decimal = None) -> Scene:
                 f"{path}: station {station.name!r} is not above the floor, which is the meshes' "
                 f"lowest point at z = {bounds[0, 2]:.1f} mm; check their `unit` and `up`"
             )
+        if (near := abs(station.targets.xyz_mm - station.position_mm).max(axis=1) < 1).any():
+            name = station.targets.names[near.argmax()]
+            raise InputError(f"{path}: target {name!r} lies at its station {station.name!r}")
     return Scene(rules, triangles, mesh_of, bounds, stations, existing, files, assumed)

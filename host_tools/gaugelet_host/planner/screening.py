@@ -44,7 +44,7 @@ CONSTRAINTS = {
     Fault.ELEVATION: "elevation_deg",
     Fault.KEEP_OUT: "keep_out",
     Fault.SPACING: "min_spacing_mm",
-    Fault.OCCLUSION: "occlusion",
+    Fault.OCCLUSION: "occlusion (a mesh that models the floor must be mountable)",
     Fault.CLEARANCE: "clearance_mm",
 }
 
@@ -142,6 +142,12 @@ def screen(scene: Scene, view: View, seats: Seats, taken: Floats) -> tuple[Candi
     raised = np.flatnonzero((faults == Fault.NONE) & (seats.carrier != FLOOR))
     faults[raised[_overhang(scene, view, seats.only(raised))]] = Fault.CLEARANCE
     return Candidates(points, seats.carrier), faults
+
+
+def last_straw(view: View, points: Floats, faults: Integers) -> Fault:
+    """What took the last of the places in sight: in a closed room, the walls are not to blame."""
+    faults = faults[~_hidden(view, points - view.origin, _SEAT_WITHIN_MM)]
+    return Fault(faults.max()) if len(faults) else Fault.OCCLUSION
 
 
 def usable(screened: tuple[Candidates, Integers]) -> Candidates:

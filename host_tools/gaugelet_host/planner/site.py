@@ -15,6 +15,7 @@ from gaugelet_host.planner.screening import (
     Candidates,
     Fault,
     faults_of_given,
+    last_straw,
     screen,
     tally,
     usable,
@@ -59,18 +60,17 @@ class Site:
         self.view = view = View(scene.triangles, station.position_mm)
         evenly, own = (screen(scene, view, s, taken) for s in (even, seats_about(scene, view)))
         self.even, self.candidates = usable(evenly), usable(evenly).then(usable(own))
-        self._faults = np.r_[evenly[1], own[1]]
+        self._places, self._faults = evenly[0].then(own[0]).xyz_mm, np.r_[evenly[1], own[1]]
         self.ruled_out = tally(self._faults)
         seen = faults_of_given(scene, view, reusable.xyz_mm) == Fault.NONE
         self.reusable = _some(reusable, np.flatnonzero(seen))
         self._pool: Pool | None = None
 
     def no_room(self, problem: str) -> NoRoomError:
-        """Blames the constraint that took the last places, as those were fit in all else."""
         left, faults = len(self.candidates.xyz_mm), self._faults
         causes = [f"{count} are {words}" for words, count in self.ruled_out.items()]
         if not left and len(faults):
-            problem += f", because of {CONSTRAINTS[Fault(faults.max())]}"
+            problem += f", because of {CONSTRAINTS[last_straw(self.view, self._places, faults)]}"
         return NoRoomError(
             f"station {self.station.name!r} {problem}. Of {len(faults)} places on the floor and on "
             f"mountable meshes, {', '.join([*causes, f'{left} remain'])}"
