@@ -5,7 +5,8 @@ from scipy.spatial.transform import Rotation
 
 from gaugelet.cli.main import main
 from gaugelet.station.config import load_station
-from tests.support.surveys import Field, polar_of, xyz_of
+from tests.conftest import require
+from tests.support.surveys import AT960, AT960_POSITION_MM, Field, polar_of, xyz_of
 
 MEASURE = ["measure", "tracker", "seen.csv", "--reference", "seen_reference.csv", "--out", "R.csv"]
 
@@ -47,6 +48,24 @@ def test_polar_points_in_either_sense(sign, sense, capsys):
     save_field(field := Field(0), sign)
     assert main(MEASURE) == 0 and f"azimuth runs {sense}" in capsys.readouterr().out
     assert field.errors_mm(pd.read_csv("R.csv")).max() < 0.2
+
+
+def test_real_readings_in_two_faces_with_a_drift_check_are_ok(tmp_path):
+    require(AT960.is_dir(), "the reference data in ../shared/data")
+    report = (line.split(";") for line in (AT960 / "report.csv").read_text("utf-8").splitlines())
+    groups = (["BFIT1"], ["FIDS1"], ["DriftCheck1"])
+    lines = [";".join(row[2:6]) for row in report if row[1:2] in groups and row[-1] == "Yes"]
+    (tmp_path / "seen.csv").write_text("\n".join(["name;hz_gon;v_gon;range_mm", *lines]))
+    assert main([*MEASURE, f"--reference={AT960 / 'station1.csv'}", "--pose=pose.csv"]) == 0
+    assert list(pd.read_csv("R.csv")["status"]) == ["ok"] * 109
+    assert np.linalg.norm(xyz_of(pd.read_csv("pose.csv")) - AT960_POSITION_MM) < 0.005
+
+
+def test_angles_named_horizontal_and_vertical(tmp_path):
+    save_field(field := Field(0))
+    text = (seen := tmp_path / "seen.csv").read_text()
+    seen.write_text(text.replace("Hz [", "Horizontal [").replace("V [", "Vertical ["))
+    assert main(MEASURE) == 0 and field.errors_mm(pd.read_csv("R.csv")).max() < 0.2
 
 
 def test_references_in_a_plane_leave_the_sense_open(capsys):

@@ -10,8 +10,8 @@ from gaugelet.tables.table import DEG_PER_UNIT, MM_PER_UNIT, Table
 
 _NAME = ("name", "pointname", "point", "pointid", "target", "targetname", "id", "label", "number")
 _RANGE = ("range", "distance", "slopedistance", "dist", "sd", "d", "r")
-_AZIMUTH = ("azimuth", "az", "hz", "horizontalangle")
-_ZENITH = ("zenith", "zenithangle", "v", "verticalangle")
+_AZIMUTH = ("azimuth", "az", "hz", "horizontalangle", "horizontal")
+_ZENITH = ("zenith", "zenithangle", "v", "verticalangle", "vertical")
 _ELEVATION = ("elevation", "el")
 _ANGLE_UNITS = DEG_PER_UNIT | {"gon": 0.9, "grad": 0.9}
 

@@ -204,6 +204,13 @@ def test_two_faces_are_averaged_and_names_match_in_any_case():
     np.testing.assert_allclose(xyz_of(rows)[8:18], xyz_of(field.rows(one))[8:], atol=1e-6)
 
 
+def test_a_target_whose_name_differs_from_a_references_in_case_alone():
+    field = Field(8)
+    field.names[9] = "r2"
+    rows = field.rows()
+    assert set(rows["status"]) == {"ok"} and np.isnan(rows["residual_mm"][9])
+
+
 def test_lists_integers_float32_and_frames_are_accepted():
     corners = [[1000, 0, 0], [0, 2000, 0], [0, 0, 3000], [-4000, 0, 5]]
     for form in (list, np.asfortranarray, np.float32, pd.DataFrame):

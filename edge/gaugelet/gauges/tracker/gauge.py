@@ -88,7 +88,8 @@ class TrackerGauge:
         warned: Flags | None = None,
     ) -> Rows:
         """A row with codes for each point, from the references measured up to and with it."""
-        points, rows = self._blank_rows(xyz_mm, names)
+        points = as_points(xyz_mm, "xyz_mm")
+        rows = self._blank_rows(len(points), names)
         reasons = np.zeros(len(rows), np.uint8)
         for flags, reason in ((after_gap, Reason.FRAMES_LOST), (warned, Reason.INSTRUMENT_WARNING)):
             if flags is not None:
@@ -110,9 +111,15 @@ class TrackerGauge:
 
     def orient(self, xyz_mm: ArrayLike, names: Iterable[Any]) -> Rows:
         """Start afresh from one fit to all references named here, and give every point's row."""
-        points, rows = self._blank_rows(xyz_mm, names)
+        points = as_points(xyz_mm, "xyz_mm")
+        names = as_names(names, len(points), "names")
+        rows = self._blank_rows(len(points), names)
         named = np.flatnonzero(rows["reference"] >= 0)
         named = named[(abs(points[named]) < FARTHEST_MM).all(axis=1) & points[named].any(axis=1)]
+        others = self.references.namesakes(
+            [names[i] for i in named], points[named], self.settings.recognize_within_mm
+        )
+        rows["reference"][named[others]], named = -1, named[~others]
         numbers, which, repeats = np.unique(
             rows["reference"][named], return_inverse=True, return_counts=True
         )
@@ -163,13 +170,12 @@ class TrackerGauge:
         self._update()
         return True
 
-    def _blank_rows(self, xyz_mm: ArrayLike, names: Iterable[Any] | None) -> tuple[Floats, Rows]:
-        points = as_points(xyz_mm, "xyz_mm")
-        rows = np.zeros(len(points), POINT)
+    def _blank_rows(self, count: int, names: Iterable[Any] | None) -> Rows:
+        rows = np.zeros(count, POINT)
         rows["reference"] = (
             -1 if names is None else self.references.numbers(as_names(names, len(rows), "names"))
         )
-        return points, rows
+        return rows
 
     def _update(self) -> None:
         setup = self._setup

@@ -12,7 +12,7 @@ from gaugelet.gauges.tracker.locating import Placement, distance, is_reading, pl
 from gaugelet.gauges.tracker.rigid import span_a_plane
 from gaugelet.kernels.arguments import as_floats
 from gaugelet.kernels.jit import kernel
-from gaugelet.records import Floats, Integers, Rows
+from gaugelet.records import Flags, Floats, Integers, Rows
 from gaugelet.records.tracker import FARTHEST_MM
 
 MOST_REFERENCES = 1000
@@ -71,6 +71,15 @@ class References:
         """−1 for another name. Letter case counts only where it tells references apart."""
         exact, folded = self._numbers.get, self._folded.get
         return [exact(name.strip(), folded(name.strip().casefold(), -1)) for name in names]
+
+    def namesakes(self, names: list[str], points: Floats, within_mm: float) -> Flags:
+        """Of points named like references, such as `a` that was measured far from `A`."""
+        exact = {name.strip(): point for name, point in zip(names, points, strict=True)}
+        found = np.zeros(len(names), bool)
+        for i, number in enumerate(self.numbers(names)):
+            if (known := self.names[number]) != names[i].strip() and known in exact:
+                found[i] = math.dist(points[i], exact[known]) > within_mm
+        return found
 
     def match(self, trail: Floats, within_mm: float) -> Integers:
         """Which references the first points of `trail` are, if their distances leave no doubt."""
