@@ -128,7 +128,8 @@ class TrackerGauge:
         self._points += len(rows)
         self._setup, self._trail[:] = Setup(self.references.xyz_mm, self.settings), np.nan
         change = self._setup.orient(numbers, means)
-        if self.registration.valid and self.settings.method != "paper":
+        repeated = len(numbers) < len(named)
+        if repeated and self.registration.valid and self.settings.method != "paper":
             self._setup.compare_repeats(numbers[which], points[named])
         self._note(change, self._points)
         self._locate(points, np.zeros(len(rows), np.uint8), rows, slice(None))
