@@ -1,5 +1,3 @@
-from functools import partial
-
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
@@ -88,6 +86,6 @@ def test_a_model_is_trained_and_used_for_its_own_instrument_only(tmp_path, capsy
 def test_surrogates_are_trained_for_a_scene_that_the_supplied_ones_do_not_fit(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(method, "Effort", partial(Effort, 30, 500))
+    monkeypatch.setattr(method, "_WHILE_WAITING", Effort(30, 500))
     points, _ = planned(scene := hall(tmp_path, range_m=[1.0, 3.9]), tmp_path, "--points=5", *SMALL)
     assert len(points) == 5 and not Inspector(scene).faults(points)

@@ -51,7 +51,7 @@ def configure_training(parser: argparse.ArgumentParser) -> None:
         "--samples",
         type=_whole(100, 500_000),
         metavar="N",
-        help="layouts for each network (50000 to 10 points, then 10000)",
+        help="layouts for each network (50000 to 10 points, then 100000)",
     )
     parser.add_argument("--epochs", type=_whole(1, 100_000), default=500, metavar="N", help="(500)")
     parser.add_argument("--seed", type=_whole(0, 2**31), default=0)

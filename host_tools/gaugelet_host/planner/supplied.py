@@ -19,4 +19,5 @@ def rebuild_layout(models: Path) -> int:
 
 
 def rebuild(models: Path) -> int:
-    return rebuild_layout(models) or main(["train", "tracker", f"--out={models / 'tracker'}"])
+    train = ["train", "tracker", "--epochs=1000", f"--out={models / 'tracker'}"]
+    return rebuild_layout(models) or main(train)

@@ -13,7 +13,8 @@ _CLUSTERED_SHARE, _CLUSTER_RAD = 0.02, np.radians(30)
 
 
 def library_size(count: int) -> int:
-    return 50_000 if count <= 10 else 10_000
+    """§2.1.3 prints 10,000, yet wants more for sparse spaces; §2.3.4 has 5·10⁴ to 10⁵."""
+    return 50_000 if count <= 10 else 100_000
 
 
 def to_polar(points: Floats) -> Floats:

@@ -23,6 +23,7 @@ from gaugelet_host.planner.site import COUNTS, Layout, Site, fixes_a_pose
 
 _TOLERANCE = 0.05
 _ENOUGH_CANDIDATES = 200  # within the range of the supplied surrogates
+_WHILE_WAITING = Effort(samples=20_000)
 
 
 def _within(site: Site, range_mm: tuple[float, float]) -> Integers:
@@ -59,7 +60,7 @@ class PaperMethod:
         self._tell("The supplied surrogates do not fit this instrument or range; training others.")
         errors = {name: getattr(reach, name) for name in Instrument.__struct_fields__}
         about = SurrogateParameters(Instrument(**errors), range_mm)
-        self._model = train_surrogates(counts, about, Effort(), lambda *_: None)
+        self._model = train_surrogates(counts, about, _WHILE_WAITING, lambda *_: None)
 
     def __call__(self, site: Site, count: int | None) -> tuple[dict[int, Layout], int]:
         rules = site.scene.rules
