@@ -13,6 +13,7 @@ if __name__ == "__main__":
         "throw",
         "tracker",
         "streams",
+        "decoding",
         "station",
     ]:
         import_module(f"tests.benchmarks.{gauge}_speed").main()

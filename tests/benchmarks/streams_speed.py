@@ -1,8 +1,6 @@
 """Interpolation and the IMU decoders beside their peers."""
 
-import binascii
 import itertools
-import struct
 from functools import partial
 
 import numpy as np
@@ -54,54 +52,9 @@ def interpolation():
     yield row("slerp, against Slerp", slerp, lambda at: Slerp(t, turns)(at), same, 10)
 
 
-def plain_xsens(stream):
-    at, rows = 0, []
-    while (at := stream.find(b"\xfa\xff\x36", at)) >= 0:
-        end, row = at + 4 + stream[at + 3], {}
-        if sum(stream[at + 1 : end + 1]) % 256 == 0:
-            at += 4
-            while at < end:
-                name, size = struct.unpack_from(">HB", stream, at)
-                if form := XSENS_FORMS.get(name):
-                    row[name] = struct.unpack_from(form, stream, at + 3)
-                at += 3 + size
-            rows.append(row)
-        at += 1
-    return rows
-
-
-def plain_vectornav(stream):
-    at, rows = 0, []
-    while (at := stream.find(b"\xfa\x05", at)) >= 0:
-        intact = binascii.crc_hqx(stream[at + 1 : at + 40], 0) == 0
-        if intact:
-            rows.append(struct.unpack_from("<Q6f", stream, at + 6))
-        at += 40 if intact else 1
-    return rows
-
-
-def plain_witmotion(stream):
-    at, rows = 0, []
-    while (at := stream.find(b"\x55", at)) >= 0:
-        intact = sum(stream[at : at + 10]) % 256 == stream[at + 10]
-        if intact and (scale := WITMOTION_SCALES.get(stream[at + 1])):
-            rows.append([scale * count for count in struct.unpack_from("<3h", stream, at + 2)])
-        at += 11 if intact else 1
-    return rows
-
-
 def wire(protocol):
     device = emulated_imu(protocol, lambda numbers: numbered(numbers % 5000))
     return [device.sent_by(k / 100) for k in range(FRAMES)], device.settings()
-
-
-def in_bulk():
-    peers = {"xsens": plain_xsens, "vectornav": plain_vectornav, "witmotion": plain_witmotion}
-    for protocol, plain in peers.items():
-        frames, settings = wire(protocol)
-        stream, driver = b"".join(frames), new_driver(**settings)
-        ours = partial(driver.on_data, stream, 0.0)
-        yield compared(protocol, ours, partial(plain, stream), FRAMES, "ns")
 
 
 def one_by_one():
@@ -121,7 +74,6 @@ def one_by_one():
 
 def main():
     show("Interpolation against NumPy and SciPy, a query", HEADER, interpolation())
-    show("A backlog against a plain struct loop, a sample", HEADER, in_bulk())
     show("One sample through a driver", ["Case", "gaugelet"], one_by_one())
 
 

@@ -29,7 +29,7 @@ def test_the_attitude_gauges_python_example():
     assert len(names["codes"]) == 50
 
 
-@pytest.mark.parametrize("page", ["attitude.md", "bar.md", "files.md"])
+@pytest.mark.parametrize("page", ["attitude.md", "bar.md", "files.md", "recording.md"])
 def test_command_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for line in examples(page, "sh").splitlines():

@@ -4,7 +4,8 @@ import argparse
 from importlib import resources
 from pathlib import Path
 
-_TEMPLATES = resources.files("gaugelet.station") / "templates"
+_STATION = resources.files("gaugelet.station")
+_TEMPLATES = _STATION / "templates"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +17,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    template = _TEMPLATES / f"{options.gauge}.toml"
-    print(template.read_text("utf-8"), end="")
+    parts = _TEMPLATES / f"{options.gauge}.toml", _STATION / "outputs_template.toml"
+    print(*(part.read_text("utf-8") for part in parts), sep="\n", end="")
     return 0
