@@ -106,3 +106,11 @@ def test_bad_usage_is_named_and_writes_nothing(tracks, capsys, command, message)
     tracks.drop(columns="z_m").to_csv("flat.csv", index=False)
     assert gaugelet(command) == 2
     assert message in capsys.readouterr().err and not Path("R.csv").exists()
+
+
+def test_an_id_that_numbers_the_rows_does_not_name_throws(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    t_s, xyz_m, _ = continuous(Conditions("LPT"), Camera(), 3)
+    pd.DataFrame(xyz_m, columns=XYZ).assign(t_s=t_s).to_csv("T.csv", index_label="id")
+    assert gaugelet("measure throw T.csv --out R.csv") == 0
+    assert set(pd.read_csv("R.csv").query("status == 'ok'")["throw"]) == {1, 2, 3}

@@ -33,4 +33,7 @@ def read_tracks(table: Table) -> Tracks:
     if not len(t_s):
         raise InputError(f"{table.source} has no rows")
     column = table.find(*_THROW_STEMS)
-    return Tracks(t_s, xyz_m, None if column is None else table.labels(column))
+    labels = None if column is None else table.labels(column)
+    if labels is not None and labels.is_unique().all() and column == table.find("id"):
+        labels = None  # it numbers the rows
+    return Tracks(t_s, xyz_m, labels)
