@@ -7,6 +7,7 @@ from gaugelet import InputError, load_model
 from gaugelet.gauges.throw.parameters import ThrowParameters
 from gaugelet.models.folder import save_model
 from gaugelet_host.throw.calibrate import calibrate
+from gaugelet_host.throw.lessons import lessons_from
 from gaugelet_host.throw.train import split_throws
 from gaugelet_sim.throw.camera import Camera
 from gaugelet_sim.throw.flights import Conditions
@@ -79,6 +80,13 @@ def test_the_papers_networks_own_up_to_a_sloppier_thrower():
     rows = measured(tracks, trained(method="paper"))[sample_numbers(tracks.throw) >= 10]
     errors = errors_m(rows, flights)
     assert rms(errors) > 0.1 and (errors < 3 * rows["u_m"]).mean() > 0.9
+
+
+def test_the_network_is_not_taught_rounding_errors():
+    """In axes that turn with the throw, its sideways speed is zero but for them."""
+    throws = split_throws(*filmed(LPT)[1])
+    inputs = lessons_from(throws, found(trained(LPT)), turning=True).inputs
+    assert np.flatnonzero(np.ptp(inputs, axis=0) < 1e-3).tolist() == [1] and not inputs[:, 1].any()
 
 
 def test_the_juggling_ball_with_its_int8_network(shared_data, tmp_path):

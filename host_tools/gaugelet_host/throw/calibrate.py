@@ -11,6 +11,7 @@ from gaugelet.errors import InputError
 from gaugelet.gauges.throw.parameters import (
     HORIZON_S,
     NETWORK,
+    ThrowParameters,
     Up,
     check_horizon,
     untrained,
@@ -29,6 +30,7 @@ from gaugelet_host.throw.recordings import (
     some_of,
 )
 from gaugelet_host.throw.residual import train_residual
+from gaugelet_host.throw.wobble import fit_wobble
 
 FEWEST_THROWS, MOST_SAMPLES = 3, 200_000
 
@@ -91,6 +93,12 @@ def calibrate(
         "highest_m": places.max(axis=0).tolist(),
         "longest_s": max(float(np.ptp(throw.t_s)) for throw in throws),
     }
-    # Through JSON, so that the model equals itself after saving and loading.
-    stored = msgspec.json.decode(msgspec.json.encode(parameters))
-    return Model("throw", stored, covered, scores, networks=networks)
+
+    def model_of(found: ThrowParameters) -> Model:
+        # Through JSON, so that the model equals itself after saving and loading.
+        stored = msgspec.json.decode(msgspec.json.encode(found))
+        return Model("throw", stored, covered, scores, networks=networks)
+
+    if method != "paper" and not calm:
+        parameters = replace(parameters, wobble=fit_wobble(throws, model_of(parameters), horizon_s))
+    return model_of(parameters)

@@ -153,8 +153,9 @@ def _fit(normal: Floats, right: Floats, groups: tuple[int, ...]) -> _Fit:
     return _Fit(-np.inf if tilted or sizes[3] < 0 else evidence, sizes, covariance)
 
 
-def fit_forces(arcs: Sequence[Arc], up: Up) -> tuple[Forces, float]:
-    """The mean of the likely choices of terms, and its acceleration's uncertainty on an axis."""
+def fit_forces(arcs: Sequence[Arc], up: Up) -> tuple[Forces, float, float]:
+    """The mean of the likely choices of terms, its acceleration's uncertainty on an axis, and the
+    steady pull on an axis that the flights hint at beyond it."""
     axis, either = np.array(up_vector(up)), (0, 1)
     normal, right = _evidence_of(arcs, axis)
     fits = [_fit(normal, right, on) for on in product(either, either, (0, 1, 2), either, either)]
@@ -166,5 +167,8 @@ def fit_forces(arcs: Sequence[Arc], up: Up) -> tuple[Forces, float]:
     covariance = np.average(covariances + apart[:, :, None] * apart[:, None], 0, weights)
     terms = _terms(np.concatenate([arc.velocity_m_s[[0, -1]] for arc in arcs]), axis)
     u_m_s2 = float(np.sqrt(np.mean(np.sum(terms @ covariance * terms, axis=2))))
+    of_pull = np.linalg.inv(normal[:3, :3])
+    pull = of_pull @ (right - normal @ (best - _USUAL))[:3]
+    hinted_m_s2 = float(np.sqrt(max(pull @ pull - np.trace(of_pull), 0) / 3))
     x, y, z = (best[:3] @ np.array([-axis, *_level_axes(axis)]) + 0.0).tolist()
-    return Forces((x, y, z), *best[3:].tolist()), u_m_s2
+    return Forces((x, y, z), *best[3:].tolist()), u_m_s2, hinted_m_s2

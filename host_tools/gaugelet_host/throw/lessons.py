@@ -16,6 +16,7 @@ FOLDS = 5
 _LEADS = (1.0, 1 / 3, 2.0, 3.0)  # in horizons
 _FEWEST_ROWS = 100
 _LEAST_RADIUS = 0.3  # of a speed or height, in m/s or m
+_ROUNDING = 1e-7  # an input that varies less is a constant
 
 
 class Lessons(NamedTuple):
@@ -70,11 +71,15 @@ def lessons_from(
     low, high = np.percentile(followed.seen[rows], [0.1, 99.9], axis=0)
     middle, radius = (low + high) / 2, np.maximum((high - low) / 2, 1e-6)
     radius[:STEADY_FEATURES] = np.maximum(radius[:STEADY_FEATURES], _LEAST_RADIUS)
+    inputs = ((followed.seen[rows] - middle) / radius).clip(-1, 1)
+    # Such as the sideways speed in axes that turn. Training and export stretch every input that
+    # varies at all, and would make a signal of its rounding errors.
+    inputs[:, high - low < _ROUNDING] = 0.0
     longer = continued(throws, parameters, leads_s.max()) * 3
     guessed = np.array([misses(followed, longer, s, plain=True).drift_m_s[rows] for s in leads_s])
     guessed[np.array(known)[:, rows]] = np.nan
     return Lessons(
-        ((followed.seen[rows] - middle) / radius).clip(-1, 1),
+        inputs,
         np.array([each.drift_m_s[rows] for each in found])[enough],
         guessed[enough],
         fold[rows],

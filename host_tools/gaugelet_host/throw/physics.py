@@ -1,5 +1,6 @@
 """The flight filter's parameters from training throws."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -25,8 +26,9 @@ from gaugelet_host.throw.recordings import (
 _MOST_SAMPLES = 5000  # that the noise is fitted on
 # Position, push, its walk, and the velocity's walk. No forces are known better than the least.
 _LEAST, _MOST = np.array([2e-5, 0.03, 0.01, 0.002]), np.array([0.2, 20.0, 100.0, 5.0])
-_STEADY_PUSHES_M_S2 = _LEAST[1], 0.07, 0.14, 0.28  # as by wind and spin that vary between throws
-_CLEAR_GAIN = 4.0  # in log-likelihood, before flights count as rougher than the least
+_STEADY_PUSHES_M_S2 = np.geomspace(_LEAST[1], 0.48, 9)  # as by wind that varies between throws
+_CLEAR_GAIN = 8.0  # in log-likelihood, before flights count as rougher than a steady push explains
+_FRESH_SHARE = 0.5  # of the evidence on a push: the launch and forces were fitted to it already
 
 
 def _least(cost: Callable[[Floats], float], first: Floats, least: Floats) -> Floats:
@@ -59,10 +61,13 @@ def _fit_noise(throws: Sequence[Throw], parameters: ThrowParameters) -> tuple[No
     rough = _least(surprise, np.array([jitter_m(throws), 0.5, 0.5, 0.05]), _LEAST)
     steady = np.log([[1, push_m_s2, *_LEAST[2:]] for push_m_s2 in _STEADY_PUSHES_M_S2])
     steady[:, 0] = rough[0]
-    calm = min(steady, key=lambda logs: surprise(logs) + (logs[1] > steady[0, 1]))
-    if surprise(calm) < surprise(rough) + _CLEAR_GAIN:
+    surprises = np.array([surprise(logs) for logs in steady])
+    if surprises.min() < surprise(rough) + _CLEAR_GAIN:
+        # Few noisy throws cannot rule a push out, so it is the RMS of those that they allow.
+        odds = np.exp(_FRESH_SHARE * (surprises.min() - surprises))
+        push_m_s2 = float(np.sqrt(np.average(_STEADY_PUSHES_M_S2**2, weights=odds)))
         # Student's t fits Gaussian noise with a scale about 4% short.
-        return Noise(*(np.exp(calm) * [1.04, 1, 1, 1]).tolist()), True
+        return Noise(1.04 * float(np.exp(rough[0])), push_m_s2, *_LEAST[2:].tolist()), True
     lead_s, least = parameters.horizon_s, np.array([min(np.exp(rough[0]), 0.05), *_LEAST[1:]])
     firsts = np.exp(rough), np.array([0.003, 0.5, 0.5, 0.03])
     best = min((_least(error, first, least) for first in firsts), key=error)
@@ -93,12 +98,13 @@ def _with_true_uncertainty(throws: Sequence[Throw], parameters: ThrowParameters)
 def fit_physics(throws: Sequence[Throw], start: ThrowParameters) -> tuple[ThrowParameters, bool]:
     """Also says whether the forces explain the flights down to the noise."""
     arcs = arcs_of(between_bounces(throws, start.up))
-    forces, u_forces_m_s2 = fit_forces(arcs, start.up)
+    forces, u_forces_m_s2, hinted_m_s2 = fit_forces(arcs, start.up)
     parameters = replace(start, forces=forces)
     launch = fit_launch(arcs, parameters)
     parameters = replace(parameters, floor=fit_floor(throws, start.up))
     few = some_of([throw for throw in throws if throw.outlasts(start.horizon_s)], _MOST_SAMPLES)
     noise, calm = _fit_noise(few, replace(parameters, launch=launch, slack_m_s2=1e3))
-    noise = replace(noise, push_m_s2=max(noise.push_m_s2, u_forces_m_s2))
+    push_m_s2 = max(noise.push_m_s2, u_forces_m_s2)
+    noise = replace(noise, push_m_s2=math.hypot(push_m_s2, hinted_m_s2) if calm else push_m_s2)
     parameters = _with_flight_test(few, replace(parameters, noise=noise, launch=launch))
     return (parameters if calm else _with_true_uncertainty(throws, parameters)), calm

@@ -132,6 +132,12 @@ def test_what_does_not_fall_is_not_ok(xyz_m):
     assert set(rows["reason"][25:]) == {"unlike free flight"}
 
 
+def test_the_wrong_axis_up_is_told_by_the_tenth_row(model):
+    _, tracks = filmed(LPT, Camera(noise_m=0.0003))
+    rows = measured(tracks._replace(xyz_m=tracks.xyz_m[:, [0, 2, 1]]), model)
+    assert "ok" not in rows["status"][sample_numbers(tracks.throw) >= 10]
+
+
 @pytest.mark.parametrize("noise_m", [0.01, 0.0005])
 @pytest.mark.parametrize("faults", [(), ("dropouts", "strays", "jitter")])
 def test_releases_and_landings_are_found_in_a_stream(model, noise_m, faults):

@@ -1,5 +1,7 @@
 """Predictions against the simulator's truth."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +17,7 @@ from gaugelet_sim.throw.camera import Camera
 from gaugelet_sim.throw.flights import THROWERS, Conditions
 from tests.support.throws import (
     PAPER_CAMERA,
+    continuous,
     demo_model,
     errors_m,
     filmed,
@@ -75,6 +78,64 @@ def test_physics_alone_finds_the_noise(noise_m, most_cm):
     assert paper_score_cm(None, *unseen(camera=Camera(noise_m=noise_m)), horizon_s=0.31) < most_cm
 
 
+@pytest.mark.parametrize(("drag_per_m", "speed_m_s"), [(0.13, 5), (0.13, 10), (0.0, 10)])
+def test_physics_alone_owns_up_to_an_unknown_drag(drag_per_m, speed_m_s):
+    def rates(_, state):
+        return [*state[3:], *([0, 0, -9.81] - drag_per_m * np.linalg.norm(state[3:]) * state[3:])]
+
+    launch = [0, 0, 1, 0.8 * speed_m_s, 0, 0.6 * speed_m_s]
+    path = solve_ivp(rates, (0, 1), launch, rtol=1e-9, dense_output=True).sol
+    t_s = np.tile(np.arange(70) / 100, 20)
+    xyz_m = path(t_s)[:3].T + np.random.default_rng(0).normal(0, 0.001, (len(t_s), 3))
+    rows = measure_throw(t_s, xyz_m, throw=np.cumsum(t_s == 0))
+    ratios = np.linalg.norm(places(rows) - path(t_s + 0.3)[:3].T, axis=1) / rows["u_m"]
+    assert rms(ratios[rows["status"] == "ok"]) < 1.5
+
+
+@pytest.mark.parametrize("away_m", [30, 1e4, 5e6])
+def test_a_throw_far_from_the_learned_launch_is_followed(away_m):
+    flights, tracks = filmed(LPT)
+    rows = measured(tracks._replace(xyz_m=tracks.xyz_m + away_m), trained(LPT))
+    late, truth = tracks.t_s > 0.085, flights.at(tracks.throw, tracks.t_s + 0.31) + away_m
+    assert set(rows["status"][late]) == {"ok"}
+    assert rms(np.linalg.norm(places(rows) - truth, axis=1)[late]) < 0.035
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("wind_m_s", [1.5, 3])
+def test_ten_noisy_throws_in_varying_wind_give_a_true_uncertainty(wind_m_s, seed):
+    windy = Conditions("LPT", wind_m_s=wind_m_s)
+    flights, tracks = unseen(windy, frames=70)
+    rows = measured(tracks, trained(windy, seed=seed))
+    errors = errors_m(rows, flights)
+    for from_s in (0.1, 0.3, 0.5):
+        then = (tracks.t_s >= from_s) & (tracks.t_s < from_s + 0.2)
+        assert 0.6 < rms(errors[then]) / rms(rows["u_m"][then]) < 1.5
+
+
+@pytest.mark.parametrize("horizon_s", [0.03, 0.2])
+@pytest.mark.parametrize("with_network", [False, True])
+def test_a_wobble_counts_at_every_horizon(with_network, horizon_s):
+    flights, tracks = unseen(demo.CONDITIONS, demo.CAMERA)
+    filter_only = trained(demo.CONDITIONS, demo.CAMERA, frames=85, with_network=False)
+    rows = measured(tracks, demo_model() if with_network else filter_only, horizon_s=horizon_s)
+    rows = rows[tracks.t_s > 0.25]
+    assert 0.7 < rms(errors_m(rows, flights, horizon_s)) / rms(rows["u_m"]) < 1.3
+
+
+@pytest.mark.parametrize("with_network", [False, True])
+def test_rounding_in_the_input_is_not_amplified(with_network):
+    t_s, xyz_m, _ = continuous(demo.CONDITIONS if with_network else LPT, demo.CAMERA, 8)
+    nudged_m = np.nextafter(xyz_m, np.random.default_rng(0).choice([-9, 9], xyz_m.shape))
+    first, second = (
+        measure_throw(*samples, demo_model() if with_network else None, continuous=True)
+        for samples in ((t_s, xyz_m), (t_s + 100, nudged_m))
+    )
+    assert (first["status"] == "ok").sum() > 300
+    for name in ("x_m", "y_m", "z_m", "u_m"):
+        np.testing.assert_allclose(first[name], second[name], atol=1e-8)
+
+
 def test_another_axis_may_be_up():
     _, tracks = filmed(LPT)
     turned = measured(tracks._replace(xyz_m=tracks.xyz_m[:, [1, 2, 0]]), None, up="y")
@@ -110,7 +171,7 @@ def test_later_samples_never_change_an_earlier_prediction(kind, cut, seed):
     assert first[:cut].tobytes() == second[:cut].tobytes()
 
 
-@pytest.mark.parametrize("sample", [10, 25, 45])
+@pytest.mark.parametrize("sample", [10, 25, 45, 50])
 @pytest.mark.parametrize("with_network", [False, True])
 def test_the_crossing_and_its_uncertainties_are_true(sample, with_network):
     flights, tracks = unseen(demo.CONDITIONS, demo.CAMERA) if with_network else unseen()
@@ -118,11 +179,11 @@ def test_the_crossing_and_its_uncertainties_are_true(sample, with_network):
     rows, truth = rows[sample_numbers(tracks.throw) == sample], true_crossings(flights)
     velocity = np.column_stack([rows[f"catch_v{axis}_m_s"] for axis in "xyz"])
     point = np.linalg.norm(places(rows, "catch_") - truth[:, 1:4], axis=1)
-    assert 0.5 < rms(rows["catch_t_s"] - truth[:, 0]) / rms(rows["u_catch_t_s"]) < 2.2
-    assert 0.5 < rms(point) / rms(rows["u_catch_m"]) < 2 and rms(point) < 0.9 / sample
-    if not with_network:  # a wobbling marker has a velocity of its own
-        ratio = rms(np.linalg.norm(velocity - truth[:, 4:], axis=1)) / rms(rows["u_catch_m_s"])
-        assert 0.3 < ratio < 1.3
+    assert 0.5 < rms(rows["catch_t_s"] - truth[:, 0]) / rms(rows["u_catch_t_s"]) < 1.5
+    assert 0.5 < rms(point) / rms(rows["u_catch_m"]) < 1.3 and rms(point) < 0.9 / min(sample, 40)
+    centres = unseen(replace(demo.CONDITIONS, wobble_m=0))[0] if with_network else flights
+    off_m_s = np.linalg.norm(velocity - true_crossings(centres)[:, 4:], axis=1)
+    assert 0.3 < rms(off_m_s) / rms(rows["u_catch_m_s"]) < 1.5
     reachable = np.linalg.norm(truth[:, 1:4] - CATCH.point_m, axis=1) <= CATCH.reach_m
     assert (rows["verdict"] == "pass").any() and (rows["verdict"] == "fail").any()
     assert np.mean(rows["verdict"] == np.where(reachable, "fail", "pass")) < 0.015

@@ -10,7 +10,8 @@ import numpy as np
 
 from gaugelet.gauges.throw.flight import acceleration, bounced, fly, hits_floor
 from gaugelet.gauges.throw.hypotheses import ANYWHERE, BY_CLOCK, LANES
-from gaugelet.gauges.throw.vectors import ZERO, column, minus, plus, put, put_column, triple
+from gaugelet.gauges.throw.parameters import TIE_S
+from gaugelet.gauges.throw.vectors import ZERO, column, minus, norm, plus, put, put_column, triple
 from gaugelet.kernels.jit import kernel, summing_kernel
 from gaugelet.kernels.small_algebra import Triple, dot, higher, lower
 from gaugelet.records import Floats, Row
@@ -36,12 +37,19 @@ BLEND = [
 _END = np.uint64(LANES)
 _UNKNOWN_PLACE_M, _UNKNOWN_SPEED_M_S = 1.0, 12.0
 _OLDEST_LAUNCH_S, _U_AGE_S = 3.0, 0.005
-_LONGEST_STEP_S = 0.04
+_LONGEST_STEP_S = 0.04 + TIE_S
+_DRAG_FADING = 0.7  # the change of that push over one second, as a share of it
+_NEAR_LAUNCH_M2 = 3.0**2
 _DEGREES = 13.0  # of the Student's t that scores a miss; its exponent (13 + 3) / 2 is three squares
 _DOUBTED, _STRAY = 14.0, 32.0  # squared misses in standard deviations: 1 in 300, and in 2 million
 _MOST_DOUBT = 30.0
 _ALIVE, _LEAST_WEIGHT = 1e-4, 1e-12  # a filter that has lost can still come back
 NEVER_STRAY_M = 0.015  # motion capture jumps this far when it sees a marker more or less
+
+
+@kernel
+def _sum(values: Floats, lane: int) -> float:
+    return values[0, lane] + values[1, lane] + values[2, lane]
 
 
 @kernel
@@ -70,11 +78,16 @@ def start(
         bank.walk[lane], bank.push_walk[lane] = guesses.walk[lane], guesses.push_walk[lane]
         timed = kind == BY_CLOCK and -0.05 <= clock_s <= _OLDEST_LAUNCH_S
         weight = guesses.weight[lane] if launched or kind == ANYWHERE else 0.0
-        bank.weight[lane], bank.least_weight[lane] = weight, _LEAST_WEIGHT * (weight > 0)
         age_s, position, moving = clock_s if timed else by_place_s, place, ZERO
         known = kind != ANYWHERE and weight > 0
         if known:
             position, moving, _ = fly(world, launch, velocity, ZERO, age_s)
+            # Pulled to a sample far away, a filter would gain a speed at which its drag overflows.
+            spread = _sum(guesses.position_variance, lane)
+            spread += _sum(guesses.velocity_variance, lane) * age_s**2
+            if norm(minus(place, position)) ** 2 > _NEAR_LAUNCH_M2 + _STRAY * spread:
+                known, weight, position, moving = False, 0.0, place, ZERO
+        bank.weight[lane], bank.least_weight[lane] = weight, _LEAST_WEIGHT * (weight > 0)
         for axis in range(3):
             pp, pv, vv = _UNKNOWN_PLACE_M**2, 0.0, _UNKNOWN_SPEED_M_S**2
             pa, va, aa = 0.0, 0.0, guesses.push[lane]
@@ -88,6 +101,17 @@ def start(
             bank.a[axis, lane], bank.pp[axis, lane], bank.pv[axis, lane] = 0.0, pp, pv
             bank.pa[axis, lane], bank.vv[axis, lane] = pa, vv
             bank.va[axis, lane], bank.aa[axis, lane] = va, aa
+
+
+@kernel
+def doubt_drag(bank: Row, guesses: Row, velocity: Triple) -> None:
+    """After `start`. Another drag is a push along the path, which fades as the object slows."""
+    speed = norm(velocity)
+    for lane in range(bank.first_lane, _END):
+        per_speed = guesses.u_drag[lane] * speed
+        bank.push_walk[lane] += (_DRAG_FADING * per_speed * speed) ** 2
+        for axis in range(3):
+            bank.aa[axis, lane] += (per_speed * velocity[axis]) ** 2
 
 
 @summing_kernel
@@ -187,11 +211,6 @@ def update(bank: Row, place: Triple) -> None:
             kept = noise * gain
             bank.pp[axis, lane], bank.pv[axis, lane] = pp * kept, pv * kept
             bank.pa[axis, lane] = pa * kept
-
-
-@kernel
-def _sum(values: Floats, lane: int) -> float:
-    return values[0, lane] + values[1, lane] + values[2, lane]
 
 
 @summing_kernel

@@ -11,6 +11,7 @@ from gaugelet.gauges.throw.forecast import (
     expected_square,
     filter_variance,
     trusted_state,
+    wobble_square,
 )
 from gaugelet.gauges.throw.parameters import CatchPlane
 from gaugelet.gauges.throw.state import CONFIRMED
@@ -90,7 +91,12 @@ def _find_crossing(
             of_velocity += 3 * world.bounce_variance * (bounce_s > 0)
             t_s = estimate.t_s - estimate.coasted_s + span_s + newton_s
             state = plus(state[0], newton_s, state[1]), state[1]
-            _hold(world, plane, t_s, state, square, math.sqrt(of_velocity * square / own))
+            of_velocity *= square / own
+            if learned.leads:  # the network takes the wobble at two leads for a change of speed
+                between_s = max(span_s, learned.leads_s[0])
+                of_velocity += 2 * trust * learned.wobble_m2[0] / between_s**2
+            square += wobble_square(learned, span_s)
+            _hold(world, plane, t_s, state, square, math.sqrt(of_velocity))
             return
         if before and height <= 0:
             through_s = span_s

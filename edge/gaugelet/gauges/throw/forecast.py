@@ -7,19 +7,21 @@ import numpy as np
 from gaugelet.gauges.throw.bank import variance_after
 from gaugelet.gauges.throw.features import FEATURES, STEADY_FEATURES, heading_axes
 from gaugelet.gauges.throw.flight import acceleration, fly
-from gaugelet.gauges.throw.parameters import ThrowParameters
+from gaugelet.gauges.throw.parameters import TIE_S, ThrowParameters
 from gaugelet.gauges.throw.vectors import ZERO, from_parts, minus, plus, times, triple
 from gaugelet.kernels.jit import kernel, summing_kernel
 from gaugelet.kernels.small_algebra import Triple, dot, higher, lower
 from gaugelet.records import FIRST_INVALID_REASON, Floats, Reason, Row, Rows
 
-MOST_LEADS, FEWEST_FOR_NETWORK = 4, 4
+MOST_LEADS, FEWEST_FOR_NETWORK, WOBBLE_SPANS = 4, 4, 37
 AGES_S = (0.04, 0.08, 0.14, 0.25, 0.45)  # divide a track's ages into classes of like error
 _DOUBTFUL = 0.6  # trust in the network
 
 LEARNED = np.dtype(
     [
         ("u_scale", float),
+        ("wobble_steps_per_s", float),
+        ("wobble_m2", float, WOBBLE_SPANS),
         ("leads", np.int64),
         ("leads_s", float, MOST_LEADS),
         *((name, float, FEATURES) for name in ("middle", "per_radius")),
@@ -32,6 +34,10 @@ def learned_of(parameters: ThrowParameters) -> Rows:
     tables = np.zeros(1, LEARNED)
     table = tables[0]
     table["u_scale"] = parameters.u_scale
+    if wobble := parameters.wobble:
+        if not wobble.step_s > 0:
+            raise ValueError("the wobble's step is not above zero")
+        table["wobble_steps_per_s"], table["wobble_m2"] = 1 / wobble.step_s, wobble.squares_m2
     if residual := parameters.residual:
         table["leads"] = leads = len(residual.leads_s)
         table["leads_s"][:leads], table["middle"] = residual.leads_s, residual.middle
@@ -106,13 +112,22 @@ def correction(
 def age_class(age_s: float) -> int:
     older = 0
     for limit_s in AGES_S:
-        older += age_s > limit_s
+        older += age_s > limit_s + TIE_S
     return older
 
 
 @kernel
 def filter_variance(world: Row, estimate: Row, span_s: float, after_bounce_s: float) -> float:
     return variance_after(estimate, span_s) + 3 * world.bounce_variance * after_bounce_s**2
+
+
+@kernel
+def wobble_square(learned: Row, span_s: float) -> float:
+    steps = span_s * learned.wobble_steps_per_s
+    steps = min(steps, WOBBLE_SPANS - 1.0) if steps > 0 else 0.0
+    step = min(int(steps), WOBBLE_SPANS - 2)
+    before, after = learned.wobble_m2[step], learned.wobble_m2[step + 1]
+    return before + (steps - step) * (after - before)
 
 
 @kernel
@@ -159,10 +174,13 @@ def predict(
             own = filter_variance(world, estimate, span_s, after_s)
             row.x_m, row.y_m, row.z_m = from_parts(world.axes, plus(position, trust[i], shift))
             square = expected_square(world, learned, estimate, span_s, own, trust[i], shift)
-            row.u_m = math.sqrt(square)
+            row.u_m = math.sqrt(square + wobble_square(learned, span_s))
             row.tracked_s = estimate.age_s + estimate.coasted_s
             if learned.leads and trust[i] < _DOUBTFUL and estimate.samples >= FEWEST_FOR_NETWORK:
                 reason = max(reason, Reason.UNLIKE_THE_TRAINING_THROWS.value)
+            if not math.isfinite(row.x_m + row.y_m + row.z_m + row.u_m):
+                row.x_m = row.y_m = row.z_m = row.u_m = row.tracked_s = math.nan
+                reason = Reason.TRACK_LOST.value
         row.reason, row.status = reason, (reason > 0) + (reason >= FIRST_INVALID_REASON.value)
 
 

@@ -60,6 +60,9 @@ def window(history: Row, shortest_s: float) -> int:
     held = min(history.count - history.smooth_from, KEPT)
     # A parabola through n even samples over T seconds has var(a) = 720 σ² / (n T⁴).
     needed = 720 * history.noise_m2 / _U_ACCELERATION_M_S2**2
+    whole_s = time_of(history, last) - time_of(history, last - held + 1)
+    if held < KEPT and (whole_s < shortest_s - 1e-6 or held * whole_s**4 < needed):
+        return 0
     for samples in range(_FEWEST, held + 1):
         span_s = time_of(history, last) - time_of(history, last - samples + 1)
         if span_s >= shortest_s - 1e-6 and samples * span_s**4 >= needed:

@@ -1,6 +1,7 @@
 """What each filter of the bank assumes about the launch, the noise and the object."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +17,12 @@ PLAIN = (
 )  # the filter with the learned noise and no launch, which the network corrects
 # How a filter starts: knowing nothing, or from the launch, as long ago as the clock or place says.
 ANYWHERE, BY_CLOCK, BY_PLACE = range(3)
+_U_DRAG_PER_M = 0.06  # of an unknown ball: a steel one has none, and a table-tennis ball 0.13
 
 HYPOTHESES = np.dtype(
     [
         *((name, float, LANES) for name in ("weight", "noise", "push", "push_walk", "walk")),
+        ("u_drag", float, LANES),
         ("first_lane", np.uint64),
         ("start", np.int64, LANES),
         ("position_variance", float, (3, LANES)),
@@ -37,6 +40,7 @@ class _Guess(NamedTuple):
     # Each spread of the launch is multiplied by the first number, and widened by the second.
     position: tuple[float, float] = (1.0, 0.0)
     velocity: tuple[float, float] = (1.0, 0.0)
+    u_drag_per_m: float = 0.0
 
 
 # From sluggish to quick. Between them they show the network how the path has bent and wobbled.
@@ -55,10 +59,11 @@ def _untrained() -> list[_Guess]:
     a change of course.
     """
     calm, spinning = (0.25, 0.1, 0.01), (0.8, 0.4, 0.05)
+    any_ball = partial(_Guess, u_drag_per_m=_U_DRAG_PER_M)
     return [
         *(_Guess(1.0, Noise(noise_m, *calm)) for noise_m in (0.001, 0.003, 0.006, 0.0105, 0.028)),
-        *(_Guess(0.1, Noise(noise_m, *spinning)) for noise_m in (0.003, 0.006, 0.0105, 0.028)),
-        _Guess(0.1, Noise(0.001, 0.3, 0.2, 0.15)),
+        *(any_ball(0.1, Noise(noise_m, *spinning)) for noise_m in (0.003, 0.006, 0.0105, 0.028)),
+        any_ball(0.1, Noise(0.001, 0.3, 0.2, 0.15)),
         _Guess(0.1, Noise(0.0005, 0.3, 0.2, 0.25)),
         _Guess(0.1, Noise(0.003, 0.3, 0.2, 0.2)),
         *(_Guess(0.005, Noise(noise_m, 5.0, 3.5, 0.2)) for noise_m in (0.005, 0.011, 0.028)),
@@ -75,10 +80,10 @@ def _trained(noise: Noise, launched: bool) -> list[_Guess]:
             math.hypot(noise.velocity_walk, velocity_walk),
         )
 
-    share = float(launched)
+    share, gusty = float(launched), replace(noise, push_m_s2=3 * noise.push_m_s2)
     return [
         _Guess(0.50 * share, noise, BY_CLOCK),
-        _Guess(0.12 * share, noise, BY_CLOCK, velocity=(1.0, 0.1)),
+        _Guess(0.12 * share, gusty, BY_CLOCK, velocity=(1.0, 0.1)),
         _Guess(0.28 * share, noise, BY_CLOCK, velocity=(1.5, 0.35)),
         _Guess(0.01 * share, noise, BY_CLOCK, position=(3.0, 0.02), velocity=(3.0, 1.0)),
         _Guess(0.007 * share, noise, BY_PLACE),
@@ -102,6 +107,7 @@ def hypotheses_of(parameters: ThrowParameters) -> Rows:
         table["weight"][lane], table["noise"][lane] = guess.weight, noise.position_m**2
         table["push"][lane], table["push_walk"][lane] = noise.push_m_s2**2, noise.push_walk**2
         table["walk"][lane], table["start"][lane] = noise.velocity_walk**2, guess.start
+        table["u_drag"][lane] = guess.u_drag_per_m
         if launch:
             for name, spread, (factor, more) in (
                 ("position_variance", launch.position_spread_m, guess.position),

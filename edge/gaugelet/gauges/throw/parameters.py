@@ -14,6 +14,8 @@ Predictor = Literal["joint", "per-axis"]
 
 GRAVITY_M_S2 = 9.81
 HORIZON_S, LONGEST_HORIZON_S = 0.3, 2.0
+# Added to a round limit on time. Even frames land right on one, and rounding would pick the side.
+TIE_S = 2.5e-6
 NETWORK = "residual"
 PAPER_DELAYS = 10
 PAPER_NETWORKS = {"joint": ["joint"], "per-axis": ["x", "y", "z"]}
@@ -83,6 +85,13 @@ class Residual(Struct, frozen=True):
     gain: Matrix
 
 
+class Wobble(Struct, frozen=True):
+    """What predictions miss beyond the filter's or the network's own uncertainty."""
+
+    step_s: float
+    squares_m2: list[float]  # no step ahead, one step ahead, and so on
+
+
 class Paper(Struct, frozen=True):
     period_s: float
     better: Predictor
@@ -103,6 +112,7 @@ class ThrowParameters(Struct, frozen=True):
     window_s: float = 0.08
     slack_m_s2: float = 2.5
     residual: Residual | None = None
+    wobble: Wobble | None = None
     paper: Paper | None = None
 
 

@@ -6,10 +6,10 @@ from gaugelet.gauges.throw.bank import BANK, BLEND
 from gaugelet.gauges.throw.flight import WORLD, world_of
 from gaugelet.gauges.throw.history import HISTORY
 from gaugelet.gauges.throw.hypotheses import HYPOTHESES, hypotheses_of
-from gaugelet.gauges.throw.parameters import ThrowParameters
+from gaugelet.gauges.throw.parameters import TIE_S, ThrowParameters
 from gaugelet.records import Rows
 
-SAME_INSTANT_S, LONGEST_SWAP_S, STILL_M_S, MOVED_M = 1e-5, 0.3, 0.3, 0.07
+SAME_INSTANT_S, LONGEST_SWAP_S, STILL_M_S, MOVED_M = 1e-5, 0.3 + TIE_S, 0.3, 0.07
 CONFIRMED = 5  # samples before a track is trusted against rivals
 _CACHE_LINE = 64
 
@@ -42,10 +42,15 @@ _TRACK = np.dtype(
             (name, np.int64)
             for name in ("waiting", "samples", "throw", "moved", "flying", "fresh", "on_grid")
         ),
+        ("checked", np.int64),  # whether it has been tested for free flight
+        ("paced", np.int64),  # whether the filters were started with its speed in mind
     ]
 )
 _SETTINGS = np.dtype(
-    [*((name, float) for name in ("window_s", "slack_m_s2", "delay_s")), ("continuous", np.int64)]
+    [
+        *((name, float) for name in ("window_s", "slack_m_s2", "delay_s")),
+        *((name, np.int64) for name in ("continuous", "unknown_drag")),
+    ]
 )
 
 _STATE = np.dtype(
@@ -67,6 +72,13 @@ def new_state(parameters: ThrowParameters, continuous: bool = False) -> Rows:
     state = room[-room.ctypes.data % _CACHE_LINE :][: _STATE.itemsize].view(_STATE)
     state["world"], state["guesses"] = world_of(parameters), hypotheses_of(parameters)
     delay_s = parameters.paper.period_s if parameters.paper else 0.0
-    state["settings"] = parameters.window_s, parameters.slack_m_s2, delay_s, continuous
+    unknown_drag = state["guesses"]["u_drag"].any()
+    state["settings"] = (
+        parameters.window_s,
+        parameters.slack_m_s2,
+        delay_s,
+        continuous,
+        unknown_drag,
+    )
     state["track"]["fresh"] = True
     return state

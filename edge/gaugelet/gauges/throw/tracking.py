@@ -7,8 +7,9 @@ import numpy as np
 from gaugelet.gauges.throw import bank as filters
 from gaugelet.gauges.throw.bank import NEVER_STRAY_M
 from gaugelet.gauges.throw.features import FEATURES, PAPER_FEATURES, delayed_places, describe
-from gaugelet.gauges.throw.history import bend, place_of, remember, time_of, window
+from gaugelet.gauges.throw.history import KEPT, bend, place_of, remember, time_of, window
 from gaugelet.gauges.throw.hypotheses import PLAIN
+from gaugelet.gauges.throw.parameters import TIE_S
 from gaugelet.gauges.throw.rivals import (
     is_the_rivals,
     rival_is_likelier,
@@ -23,13 +24,13 @@ from gaugelet.gauges.throw.state import (
     STILL_M_S,
     WAITING,
 )
-from gaugelet.gauges.throw.vectors import along, column, minus, norm, plus, put, triple
+from gaugelet.gauges.throw.vectors import ZERO, along, column, minus, norm, plus, put, triple
 from gaugelet.kernels.jit import kernel
 from gaugelet.kernels.small_algebra import Triple, dot
 from gaugelet.records import Flags, Floats, Reason, Row, Rows
 
 _FARTHEST_M, _LATEST_S = 1e7, 1e11
-_SLIGHTLY_LATE_S, _LONGEST_COAST_S = 0.05, 3.0
+_SLIGHTLY_LATE_S, _LONGEST_COAST_S = 0.05 + TIE_S, 3.0 + TIE_S
 _CHECK_EVERY = 8  # samples, in flight
 _GAP_PERIODS, _GLIDING_M_S = 1.75, 2.0
 
@@ -44,12 +45,14 @@ def _accept(state: Row, t_s: float, place: Triple) -> None:
 
 
 @kernel
-def _replay(state: Row, first: int, clock_s: float, launched: bool) -> None:
-    """Start the filters again from a remembered sample."""
+def _replay(state: Row, first: int, clock_s: float, launched: bool, velocity: Triple) -> None:
+    """Start the filters again from a remembered sample. `velocity` is zero if it is not known."""
     track, history = state.track, state.history
     filters.start(
         state.bank, state.world, state.guesses, place_of(history, first), clock_s, launched
     )
+    filters.doubt_drag(state.bank, state.guesses, velocity)
+    track.paced = dot(velocity, velocity) > 0
     history.first, track.samples, track.moved = first, 0, False
     put(track.first_place, place_of(history, first))
     track.first_s = track.last_s = time_of(history, first)
@@ -69,8 +72,8 @@ def _start_with_waiting(state: Row, count: int, launched: bool) -> None:
     for i in range(WAITING - count, WAITING):
         remember(history, track.waiting_s[i], column(track.waiting_places, i))
     continuous = state.settings.continuous
-    track.flying = not continuous
-    _replay(state, first, time_of(history, first), launched and not continuous)
+    track.flying, track.checked = not continuous, False
+    _replay(state, first, time_of(history, first), launched and not continuous, ZERO)
 
 
 @kernel
@@ -130,7 +133,7 @@ def _check_flight(state: Row) -> None:
     if not samples:
         return
     speed, found, excess, u = bend(state.history, state.world, samples)
-    state.estimate.excess_m_s2 = excess
+    state.estimate.excess_m_s2, track.checked = excess, True
     if track.flying:
         resting = speed < STILL_M_S and found < excess
         track.flying = not resting and excess < 2 * settings.slack_m_s2 + 3 * u
@@ -138,7 +141,7 @@ def _check_flight(state: Row) -> None:
         track.flying = True
         track.throw += settings.continuous
         # A parabola hardly feels its first quarter, so that may still have been in the hand.
-        _replay(state, state.history.count - samples + samples // 4, math.nan, True)
+        _replay(state, state.history.count - samples + samples // 4, math.nan, True, ZERO)
 
 
 @kernel
@@ -176,6 +179,20 @@ def _reason(state: Row, of_sample: int, after_gap: bool) -> int:
 
 
 @kernel
+def _blend(state: Row) -> None:
+    """An unknown drag matters by the speed, so once that shows, the filters start again."""
+    track, estimate = state.track, state.estimate
+    filters.blend(state.bank, estimate)
+    if not track.moved:
+        track.moved = norm(minus(triple(estimate.p), triple(track.first_place))) > MOVED_M
+    due = track.flying and track.moved and not track.paced and WAITING <= track.samples <= KEPT
+    if due and state.settings.unknown_drag:
+        _replay(state, state.history.first, math.nan, False, triple(estimate.v))
+        filters.blend(state.bank, estimate)
+        track.moved = True
+
+
+@kernel
 def _follow(state: Row, t_s: float, measured: Triple, after_gap: bool) -> None:
     track, estimate = state.track, state.estimate
     reason, timed = Reason.MARKER_LOST.value, abs(t_s) < _LATEST_S
@@ -187,11 +204,9 @@ def _follow(state: Row, t_s: float, measured: Triple, after_gap: bool) -> None:
         if 0 < dot(measured, measured) < _FARTHEST_M**2:  # a lost marker is often sent as 0, 0, 0
             reason = _take(state, t_s, along(state.world.axes, measured))
     if not reason:
-        if not track.flying or track.samples % _CHECK_EVERY == 0:
+        if not (track.flying and track.checked) or track.samples % _CHECK_EVERY == 0:
             _check_flight(state)
-        filters.blend(state.bank, estimate)
-        if not track.moved:
-            track.moved = norm(minus(triple(estimate.p), triple(track.first_place))) > MOVED_M
+        _blend(state)
         put(estimate.plain_p, column(state.bank.p, PLAIN))
         put(estimate.plain_v, column(state.bank.v, PLAIN))
         put(estimate.plain_a, column(state.bank.a, PLAIN))
