@@ -8,7 +8,7 @@ demo: $(VENV)/device-ready
 	$(BIN)/gaugelet demo bar $(ARGS)
 
 test: $(VENV)/dev-ready $(VENV)/runtimes/ready
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 check: $(VENV)/dev-ready
 	$(BIN)/ruff check .

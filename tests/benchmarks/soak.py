@@ -26,7 +26,7 @@ from tests.support.stations import SCENARIOS, through_faults
 
 
 def _faults(name):
-    return name, *through_faults(SCENARIOS[name](), seconds=480, seed=7)
+    return name, *through_faults(SCENARIOS[name](), seconds=500, seed=7)
 
 
 def _damage(name):

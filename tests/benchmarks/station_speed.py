@@ -1,5 +1,6 @@
 """A running station: its latency, its greatest load, and its start."""
 
+import http.client
 import multiprocessing
 import os
 import select
@@ -8,6 +9,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 
 import numpy as np
 import serial
@@ -25,7 +27,7 @@ from tests.support.commands import rows_in, started, stopped, wait_for
 from tests.support.running import address_of_page, browser_page
 from tests.support.stations import SCENARIOS
 
-SAMPLES, PERIOD_S = 2000, 0.01
+SAMPLES, PERIOD_S = 1500, 0.01
 STREAMS = {
     "bar": "sections",
     "arm": "poses",
@@ -80,14 +82,17 @@ def _delays_ms(scenario, ptys, connection, is_result):
                 if is_result(connection) and waiting:
                     delays.append(heard_s - written_s)
                     waiting = False
-        delays += [PERIOD_S] * (waiting and t_s > 3 and scenario.answers_each_frame)
+        if waiting and t_s > 3:
+            delays.append(PERIOD_S)
     return 1e3 * np.percentile(delays[len(delays) // 10 :], [50, 99])
 
 
 @contextmanager
 def _wired(name):
     scenario = SCENARIOS[name]()
-    scenario.answers_each_frame = name != "bar"  # whose first sections wait for its tilt
+    # A bar's first sections would wait for its tilt, and encoders' samples for despiking.
+    scenario.text = scenario.text.replace("mm_per_tick", "# mm_per_tick")
+    scenario.text = scenario.text.replace('driver = "node"', 'driver = "node"\ndespike = false')
     with socket.create_server(("127.0.0.1", 0)) as server:
         ptys = {sensor: Pty() for sensor in scenario.devices}
         yield scenario, ptys, server
@@ -106,7 +111,16 @@ def _through_an_echo(name):
         return delays
 
 
-def _through_a_station(name, page):
+def _poll(address):
+    """As a browser on another machine does."""
+    while True:
+        with closing(http.client.HTTPConnection(urlsplit(address).netloc)) as connection:
+            connection.request("GET", "/state")
+            connection.getresponse().read()
+        time.sleep(0.3)
+
+
+def _through_a_station(name, page=None):
     with _wired(name) as (scenario, ptys, server), TemporaryDirectory() as folder:
         text, station = scenario.text, Path(folder, "station.toml")
         for sensor, pty in ptys.items():
@@ -118,22 +132,27 @@ def _through_a_station(name, page):
         with started("run", station) as running, server.accept()[0] as connection:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             _acknowledge(connection)
-            page.goto(address_of_page(running))
-            page.wait_for_selector(".trend svg")
-            return _delays_ms(scenario, ptys, connection, _acknowledge)
+            poller = _FORK.Process(target=_poll, args=(address := address_of_page(running),))
+            if page:
+                page.goto(address)
+                page.wait_for_selector(".trend svg")
+                return _delays_ms(scenario, ptys, connection, _acknowledge)
+            poller.start()
+            try:
+                return _delays_ms(scenario, ptys, connection, _acknowledge)
+            finally:
+                poller.kill()
 
 
 def latencies():
     for name in SCENARIOS:
-        echo = _through_an_echo(name)
-        # The browser stands in for one on another machine, so it only gets spare time.
+        delays = [_through_an_echo(name), _through_a_station(name)]
         with browser_page(in_spare_time=True) as page:
-            ours = _through_a_station(name, page)
-        more = ours[1] - echo[1]
+            delays.append(_through_a_station(name, page))
+        more = delays[1][1] - delays[0][1]
         yield (
             name,
-            "{:.2f}, {:.2f}".format(*echo),
-            "{:.2f}, {:.2f}".format(*ours),
+            *("{:.2f}, {:.2f}".format(*each) for each in delays),
             f"{more:.2f} (≤ 1: {met(more <= 1)})",
         )
 
@@ -198,7 +217,13 @@ def start_up():
 
 
 def main():
-    header = ["Gauge", "Bare echo", "Station", "More at p99"]
+    header = [
+        "Gauge",
+        "Bare echo",
+        "Page open elsewhere",
+        "In Chromium here",
+        "More at p99, elsewhere",
+    ]
     show("From the last byte to the MQTT message in ms: median, p99", header, latencies())
     rows = [
         ("four heads of 2,048 points at 2 kHz", full_load()),

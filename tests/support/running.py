@@ -73,13 +73,9 @@ def browser_page(width=1600, height=900, in_spare_time=False):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
+        driver = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()[-1]
+        for thread in Path(f"/proc/{driver}/task").iterdir() if in_spare_time else ():
+            os.sched_setscheduler(int(thread.name), os.SCHED_IDLE, os.sched_param(0))  # inherited
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": width, "height": height})
-        for process in (
-            browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
-            * in_spare_time
-        ):
-            for thread in Path(f"/proc/{process['id']}/task").iterdir():
-                os.sched_setscheduler(int(thread.name), os.SCHED_IDLE, os.sched_param(0))
-        yield page
+        yield browser.new_page(viewport={"width": width, "height": height})
         browser.close()

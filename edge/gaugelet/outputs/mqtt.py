@@ -1,10 +1,10 @@
 """Results and health to an MQTT broker, kept through an outage."""
 
 import asyncio
+import math
 import secrets
 import socket
 import ssl
-import sys
 import time
 from collections import deque
 from typing import Any
@@ -23,6 +23,7 @@ from gaugelet.outputs.settings import MqttSettings
 
 _IN_FLIGHT = 500  # messages
 _HEALTH_EVERY_S, _KEEPALIVE_S, _PARTING_S = 5.0, 10, 5.0
+_RETRY_S = 1.0
 _OVERHEAD = 120  # bytes that Python needs for a waiting message
 
 
@@ -39,7 +40,7 @@ def _tls(settings: MqttSettings, setup: Setup) -> ssl.SSLContext:
 
 
 class MqttOutput(Output):
-    """paho's own thread does the talking, so a dead broker holds nothing else up."""
+    """Only connecting is left to a thread: handing each message to one would delay it."""
 
     def __init__(self, setup: Setup, settings: MqttSettings) -> None:
         self._settings, self._json = settings, JsonRows(setup.gauges)
@@ -56,7 +57,7 @@ class MqttOutput(Output):
         }
         self._waiting: deque[tuple[str, bytes]] = deque()
         self._bytes = self._lost = 0
-        self._published, self._confirmed = 0, 0  # each is written by one thread
+        self._unconfirmed, self._readable = 0, -1  # the socket being watched
         self._problem, self._told = "connecting", (0.0, [""])
         self._health: Health | None = None
         self._client = client = Client(
@@ -68,43 +69,61 @@ class MqttOutput(Output):
             client.username_pw_set(settings.username, settings.password(setup.station.parent))
         client.will_set(self._health_topic, b'{"state":"lost"}', qos=1, retain=True)
         client.max_inflight_messages_set(_IN_FLIGHT)
-        client.reconnect_delay_set(1, 8)
-        client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
-        client.on_connect_fail, client.on_publish = self._on_failure, self._on_publish
+        client.on_connect = self._on_connect
+        client.on_publish, client.on_socket_close = self._on_publish, self._on_close
 
     async def start(self) -> list[str]:
         self._loop = asyncio.get_running_loop()
         port = self._settings.port or (8883 if self._settings.encrypted else 1883)
         self._client.connect_async(self._settings.host, port, _KEEPALIVE_S)
-        self._client.loop_start()
+        self._connecting = asyncio.create_task(self._stay_connected())
         return []
 
-    def _on_connect(self, client: Client, _: Any, __: Any, reason: Any, ___: Any) -> None:
+    async def _stay_connected(self) -> None:
+        while True:
+            try:
+                await asyncio.to_thread(self._client.reconnect)
+            except (OSError, ValueError) as error:
+                self._problem = (
+                    f"cannot reach the broker: {getattr(error, 'strerror', None) or error}"
+                )
+            else:
+                if isinstance(connection := self._client.socket(), socket.socket):
+                    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    self._readable = connection.fileno()
+                    self._loop.add_reader(self._readable, self._read)
+            while self._readable >= 0:
+                await asyncio.sleep(_RETRY_S / 10)
+            await asyncio.sleep(_RETRY_S)
+
+    def _read(self) -> None:
+        self._client.loop_read()
+        while (
+            isinstance(connection := self._client.socket(), ssl.SSLSocket) and connection.pending()
+        ):
+            self._client.loop_read()
+        self._pump()
+
+    def _on_connect(self, _: Client, __: Any, ___: Any, reason: Any, *____: Any) -> None:
         self._problem = f"the broker refuses: {reason}" if reason.is_failure else ""
         self._told = 0.0, []
-        if isinstance(connection := client.socket(), socket.socket):
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
-    def _on_disconnect(self, *_: Any) -> None:
-        self._problem = self._problem or "the connection was lost"
-
-    def _on_failure(self, *_: Any) -> None:
-        error = sys.exception()  # paho calls this while it handles the error
-        self._problem = f"cannot reach the broker: {getattr(error, 'strerror', None) or error}"
+    def _on_close(self, *_: Any) -> None:
+        if self._readable >= 0:
+            self._loop.remove_reader(self._readable)
+        self._readable, self._problem = -1, self._problem or "the connection was lost"
 
     def _on_publish(self, *_: Any) -> None:
-        self._confirmed += 1
-        if self._waiting:
-            self._loop.call_soon_threadsafe(self._pump)
+        self._unconfirmed -= 1
 
     def _publish(self, topic: str, payload: bytes, retain: bool = False) -> None:
-        self._published += 1
+        self._unconfirmed += 1
         self._client.publish(topic, payload, 1, retain)
 
     def _pump(self) -> None:
-        while (
-            self._waiting and not self._problem and self._published - self._confirmed < _IN_FLIGHT
-        ):
+        if self._readable >= 0 and self._client.want_write():
+            self._client.loop_write()
+        while self._waiting and not self._problem and self._unconfirmed < _IN_FLIGHT:
             topic, payload = self._waiting.popleft()
             self._bytes -= len(payload) + _OVERHEAD
             self._publish(topic, payload)
@@ -122,6 +141,8 @@ class MqttOutput(Output):
         self._health = batch.health or self._health
 
     def tick(self) -> None:
+        if self._readable >= 0:
+            self._client.loop_misc()
         self._pump()
         if self._health and not self._problem:
             now, problems = time.monotonic(), self._health.problems()
@@ -139,10 +160,11 @@ class MqttOutput(Output):
         return [PartHealth("mqtt", self._problem, self._lost)]
 
     async def _drained(self) -> None:
-        confirmed, until = -1, 0.0
-        while not self._problem and (self._waiting or self._confirmed < self._published):
-            if self._confirmed > confirmed:
-                confirmed, until = self._confirmed, time.monotonic() + _PARTING_S
+        """For as long as the broker keeps taking messages."""
+        least, until = math.inf, 0.0
+        while not self._problem and (left := len(self._waiting) + self._unconfirmed):
+            if left < least:
+                least, until = left, time.monotonic() + _PARTING_S
             elif time.monotonic() > until:
                 return
             self._pump()
@@ -150,11 +172,10 @@ class MqttOutput(Output):
 
     async def stop(self) -> None:
         await self._drained()
-        self._lost += len(self._waiting) + self._published - self._confirmed
+        self._lost += len(self._waiting) + self._unconfirmed
+        self._connecting.cancel()
         if self._health and not self._problem:
             self._waiting.clear()
             self._tell("stopped", self._health)
             await self._drained()
-            self._client.on_publish = self._client.on_disconnect = None
             self._client.disconnect()
-            await asyncio.sleep(0.05)

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import signal
 import socket
 import struct
@@ -17,7 +18,7 @@ from gaugelet.outputs.messages import Batch, Feedback, Gauges, PartHealth, row_c
 from gaugelet.outputs.settings import OutputSettings
 
 LENGTH = struct.Struct("<I")
-_TICK_S = 0.1
+_TICK_S, _NICENESS = 0.1, 10
 
 
 def framed(message: Batch | Feedback) -> bytes:
@@ -105,6 +106,10 @@ async def _serve(outputs_of: OutputsOf, setup: Setup, line: socket.socket) -> No
         return
     writer.write(framed(Feedback(notes=notes)))
     gc.freeze()
+    if outputs_of is not plant_outputs:  # these are in no hurry, and must not take the loop's core
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+            os.nice(_NICENESS)
     taken, decoder = 0, msgspec.msgpack.Decoder(Batch)
 
     def report() -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from gaugelet.outputs.messages import GaugeDescription, Gauges, Happening, PartHealth, Results, Step
-from gaugelet.records import SensorHealth, raw
+from gaugelet.records import SensorHealth
 from gaugelet.sensors.driver import Driver
 from gaugelet.station import live_state
 from gaugelet.station.config import StationFile
@@ -132,9 +132,7 @@ class Core:
             if len(rows):
                 count = self._counts.get((name, kind), 0)
                 rows = rows.astype(self.descriptions[name].dtypes[kind], copy=False)
-                outcome.results.append(
-                    Results(name, kind, raw(rows).tobytes(), count + 1, step.now)
-                )
+                outcome.results.append(Results(name, kind, rows.tobytes(), count + 1, step.now))
                 self._counts[name, kind] = count + len(rows)
 
     def sensor_health(self) -> list[SensorHealth]:
