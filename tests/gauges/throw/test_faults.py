@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from gaugelet import CatchPlane, Reason, Status, ThrowGauge, measure_throw
 from gaugelet.gauges.throw.log import ThrowLog
-from gaugelet_sim.throw import stream
+from gaugelet_sim.throw import demo, stream
 from gaugelet_sim.throw.camera import Camera
 from gaugelet_sim.throw.flights import Conditions
 from tests.support.throws import (
@@ -159,6 +159,19 @@ def test_releases_and_landings_are_found_in_a_stream(model, noise_m, faults):
     beyond = np.linalg.norm(truth - CATCH.point_m, axis=1) - CATCH.reach_m
     assert not throws["caught"][beyond > 0.03].any() and (beyond > 0.03).any()
     assert throws["caught"][beyond < 0].mean() > 0.75
+
+
+@pytest.mark.parametrize("gap_s", [0.1, 0.2, 0.35])
+def test_a_release_hidden_by_a_gap_gives_no_wrong_ok(gap_s):
+    t_s, xyz_m, _ = continuous(demo.CONDITIONS, demo.CAMERA, 100)
+    cycle, since_s = (t_s // stream.CYCLE_S).astype(int), t_s % stream.CYCLE_S - stream.RELEASE_S
+    from_s = np.random.default_rng(1).uniform(-0.12, 0.1, 101)[cycle]
+    seen = (since_s < from_s) | (since_s > from_s + gap_s)
+    rows = ThrowGauge(demo_model(), continuous=True).push(t_s[seen], xyz_m[seen])
+    later = np.column_stack([np.interp(rows["t_s"] + 0.3, t_s, axis) for axis in xyz_m.T])
+    judged = (rows["status"] == Status.OK) & (later[:, 2] > 0.03)
+    assert rows["throw"].max() > 90
+    assert (np.linalg.norm(places(rows) - later, axis=1) < 5 * rows["u_m"])[judged].all()
 
 
 def test_an_object_carried_about_is_never_in_flight():

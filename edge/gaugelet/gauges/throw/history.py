@@ -95,6 +95,18 @@ def bend(history: Row, world: Row, samples: int) -> tuple[float, float, float, f
 
 
 @kernel
+def surely_flying(history: Row, samples: int) -> int:
+    """The first of a parabola's samples that cannot have been in the hand. It hardly feels its
+    first quarter, or what came before a long gap."""
+    first, last = history.count - samples, history.count - 1
+    long_s = (time_of(history, last) - time_of(history, first)) / 4
+    for sample in range(last, first + samples // 4, -1):
+        if time_of(history, sample) - time_of(history, sample - 1) > long_s:
+            return sample
+    return first + samples // 4
+
+
+@kernel
 def place_at(history: Row, t_s: float) -> Triple:
     """Along the line between the nearest two samples of this track, which must have two."""
     later = history.count - 1

@@ -7,7 +7,15 @@ import numpy as np
 from gaugelet.gauges.throw import bank as filters
 from gaugelet.gauges.throw.bank import NEVER_STRAY_M
 from gaugelet.gauges.throw.features import FEATURES, PAPER_FEATURES, delayed_places, describe
-from gaugelet.gauges.throw.history import KEPT, bend, place_of, remember, time_of, window
+from gaugelet.gauges.throw.history import (
+    KEPT,
+    bend,
+    place_of,
+    remember,
+    surely_flying,
+    time_of,
+    window,
+)
 from gaugelet.gauges.throw.hypotheses import PLAIN
 from gaugelet.gauges.throw.parameters import TIE_S
 from gaugelet.gauges.throw.rivals import (
@@ -140,8 +148,7 @@ def _check_flight(state: Row) -> None:
     elif excess < settings.slack_m_s2 + 1.5 * u and (excess < found / 2 or speed > _GLIDING_M_S):
         track.flying = True
         track.throw += settings.continuous
-        # A parabola hardly feels its first quarter, so that may still have been in the hand.
-        _replay(state, state.history.count - samples + samples // 4, math.nan, True, ZERO)
+        _replay(state, surely_flying(state.history, samples), math.nan, True, ZERO)
 
 
 @kernel
