@@ -12,10 +12,8 @@ import pandas as pd
 from scipy.optimize import least_squares
 
 import gaugelet
-from gaugelet.sensors.gocator_data import GocatorDecoder
 from gaugelet_sim.bar.optics import Profiler
 from gaugelet_sim.bar.shapes import Bar
-from gaugelet_sim.devices.gocator_messages import profile_message, stamp_message
 from tests.benchmarks.table import show
 from tests.benchmarks.timing import HEADER, compared, fastest
 from tests.support.bars import mastered_ring, scanned, spiked_arcs
@@ -102,10 +100,6 @@ def other_function_rows():
 def own_rows():
     heads, model = mastered_ring(4)
     four, (x, z, _) = scanned([Bar(length_mm=499, lobing_mm=0.05)], heads), spiked_arcs(500)
-    wire = b"".join(
-        stamp_message(i, 0, 0) + profile_message(heads[0].x_mm, row, range_mm=40)
-        for i, row in enumerate(z)
-    )
     gauge = gaugelet.BarGauge()
     for name, job, count in [
         (
@@ -124,7 +118,6 @@ def own_rows():
             500,
         ),
         ("`BarGauge.push`, one profile", partial(gauge.push, x, z[0]), 1),
-        ("decoding a Gocator frame", lambda: GocatorDecoder([0], None).decode(wire, 0), 500),
     ]:
         job()
         yield name, f"{fastest(job)[0] / count * 1e6:.1f} µs"
