@@ -1,6 +1,5 @@
 """An emulated IMU on a pty, through the station's link. Time is simulated; the bytes are real."""
 
-import logging
 import selectors
 from contextlib import closing
 
@@ -13,37 +12,51 @@ from gaugelet_sim.devices.pty import Pty
 from tests.support.imus import joined, numbered, numbers_of
 
 
-def exchange(link, selector, pty, device, times_s):
-    blocks = []
-    for now in times_s:
-        link.tick(now)
-        device.hear(pty.receive(), now)
-        pty.send(sent := device.sent_by(now))
-        pty.serve()
-        for key, _ in selector.select(1.0 if sent and selector.get_map() else 0.01):
-            link.fetch(key.fileobj)
-            blocks += link.on_ready(key.fileobj, now, now)
-    return blocks
+class Linked:
+    def __init__(self, settings, selector):
+        self.driver, self.selector = settings.new_driver(), selector
+        self.happenings, self.blocks, self.cause = [], [], "connecting"
+        self.link = Link("imu", settings, self.driver.longest_silence_s, selector, self.happenings)
+
+    def turn(self, now, wait_s):
+        self.link.tick(now)
+        for key, _ in self.selector.select(wait_s):
+            self.link.on_ready(key.fileobj, now)
+        for _, event, data in self.happenings:
+            if event == "connected":
+                self.driver.connected(now)
+                self.cause = ""
+            elif event == "received":
+                self.blocks += self.driver.on_data(data, now)
+            elif event == "closed":
+                self.blocks += self.driver.flush(now)
+                self.cause = data.decode()
+        self.happenings.clear()
+        if not self.cause and (command := self.driver.to_send(now)):
+            self.link.send(command, now)
 
 
-def test_a_replugged_adapter_is_reopened_by_its_lasting_name_and_set_up_again(tmp_path, caplog):
-    name, caplog_level = tmp_path / "by-id", caplog.at_level(logging.INFO, "gaugelet")
+def test_a_replugged_adapter_is_reopened_by_its_lasting_name_and_set_up_again(tmp_path):
+    name = tmp_path / "by-id"
     settings = VectorNavSettings(driver="vectornav", serial=str(name), despike=True)
-    with selectors.DefaultSelector() as selector, caplog_level:
-        link, first, second = Link("imu", settings, selector), Pty(), Pty()
-        assert "imu: readings are delayed by 3 samples (30 ms)" in caplog.text
-        blocks = []
+    with selectors.DefaultSelector() as selector:
+        linked, first, second = Linked(settings, selector), Pty(), Pty()
+        assert "readings are delayed by 3 samples (30 ms)" in linked.driver.note
         for pty, start_s in ((first, 0), (second, 2)):
             name.unlink(missing_ok=True)
             name.symlink_to(pty.settings()["serial"])
             device = emulated_imu("vectornav", numbered, faults=["factory-settings"])
             device.sent_by(start_s)
             with closing(pty):
-                blocks += exchange(link, selector, pty, device, start_s + np.arange(1, 21) / 20)
-                assert link.health().problem == ""
-            blocks += link.on_ready(selector.select(5)[0][0].fileobj, start_s + 1, start_s + 1)
-            assert str(name) in link.health().problem and not selector.get_map()
-    samples = joined(blocks)
+                for now in start_s + np.arange(1, 21) / 20:
+                    device.hear(pty.receive(), now)
+                    pty.send(sent := device.sent_by(now))
+                    pty.serve()
+                    linked.turn(now, 1.0 if sent and not linked.cause else 0.01)
+                assert linked.cause == linked.driver.problem == ""
+            linked.turn(start_s + 1, 5)
+            assert str(name) in linked.cause and not selector.get_map()
+    samples = joined(linked.blocks)
     assert {*range(50, 90), *range(250, 290)} <= set(numbers_of(samples).tolist())
     np.testing.assert_allclose(samples.t_s[-40:-1], 12 + numbers_of(samples)[-40:-1] / 100)
 
@@ -51,8 +64,8 @@ def test_a_replugged_adapter_is_reopened_by_its_lasting_name_and_set_up_again(tm
 def test_a_port_that_another_program_holds_is_named():
     with closing(Pty()) as pty, selectors.DefaultSelector() as selector:
         settings = VectorNavSettings(driver="vectornav", **pty.settings())
-        links = [Link(name, settings, selector) for name in ("first", "second")]
-        for link in links:
-            link.tick(0.0)
-        assert "another program holds the port" in links[1].health().problem
-        links[0].close(0.0)
+        first, second = Linked(settings, selector), Linked(settings, selector)
+        first.turn(0.0, 0)
+        second.turn(0.0, 0)
+        assert "another program holds the port" in second.cause
+        first.link.close()

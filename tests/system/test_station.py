@@ -51,18 +51,22 @@ def test_it_waits_for_its_sensor_and_finds_it_again(tmp_path):
     with started("sim", "bar", "--pty", "--station", station):
         wait_for(station.exists)
     link = tmp_path / "profiler"
+
+    def diameters_mm():
+        return set(pd.read_csv(sections)["diameter_mm"].dropna().round())
+
     station.write_text(re.sub('serial = ".*"', f'serial = "{link}"', station.read_text()))
     with started("run", station) as running:
         wait_for(sections.exists)
         for turn in range(2):
-            other, before = tmp_path / f"other{turn}.toml", rows_in(sections)
+            other = tmp_path / f"other{turn}.toml"
             with started("sim", "bar", "--pty", "--diameter", 10 + turn, "--station", other):
                 wait_for(other.exists)
                 link.unlink(missing_ok=True)
                 link.symlink_to(re.search('serial = "(.*)"', other.read_text())[1])
-                wait_for(lambda before=before: rows_in(sections) > before + 100)
+                wait_for(lambda turn=turn: rows_in(sections) and 10 + turn in diameters_mm())
         stopped(running, signal.SIGHUP)
-    assert set(pd.read_csv(sections)["diameter_mm"].dropna().round()) == {10, 11}
+    assert diameters_mm() == {10, 11}
 
 
 def test_a_port_held_by_another_program_says_so():

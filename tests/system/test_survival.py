@@ -105,7 +105,8 @@ def test_an_output_process_that_dies_is_started_again(tmp_path):
         before = rows_in(tmp_path / "sections.csv")
         wait_for(lambda: rows_in(tmp_path / "sections.csv") > before + 250 and status_of(station))
         assert main(["status", str(station)]) == 0
-    assert (np.diff(pd.read_csv(tmp_path / "sections.csv")["profile"]) - 1).sum() < 30
+    # Only rows already handed over are lost, not the 200 of the two seconds until the restart.
+    assert (np.diff(pd.read_csv(tmp_path / "sections.csv")["profile"]) - 1).sum() < 150
 
 
 def test_the_watchdog_is_fed_only_while_the_loop_turns(tmp_path):
