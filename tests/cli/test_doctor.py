@@ -73,3 +73,13 @@ def test_it_explains_the_usual_obstacles(tmp_path, monkeypatch, capsys, name, fi
     monkeypatch.setattr(os, "access", lambda *_: False)
     assert main(["doctor", str(tmp_path / "dev" / name)]) == 1
     assert advice in capsys.readouterr().out
+
+
+def test_another_kernel_option_is_not_taken_for_the_console(tmp_path, monkeypatch, capsys):
+    (tmp_path / "proc").mkdir()
+    (tmp_path / "proc/cmdline").write_text("console=ttyS0 hung_task.stacks_on_console=1")
+    (tmp_path / "1").touch()
+    monkeypatch.setattr(doctor_run, "ROOT", tmp_path)
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    main(["doctor", str(tmp_path / "1")])
+    assert "console is on it" not in capsys.readouterr().out

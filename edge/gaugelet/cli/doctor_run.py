@@ -48,7 +48,7 @@ def _advice(device: str) -> Iterator[str]:
             "this is the Pi's mini-UART, whose baud rate follows the core clock and whose small "
             "buffer loses bytes: put dtoverlay=disable-bt in config.txt to get the full UART"
         )
-    consoles = re.findall(r"console=(\w+)", _text("proc/cmdline"))
+    consoles = re.findall(r"(?<!\S)console=(\w+)", _text("proc/cmdline"))
     if name in {(ROOT / "dev" / console).resolve().name for console in consoles}:
         yield "the kernel's console is on it: take its console= out of the kernel's command line"
 
