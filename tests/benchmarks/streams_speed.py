@@ -1,4 +1,4 @@
-"""Interpolation and the IMU decoders beside their peers."""
+"""Interpolation beside its peers, and one sample through each IMU driver."""
 
 import itertools
 from functools import partial
@@ -14,8 +14,6 @@ from tests.benchmarks.timing import HEADER, compared, fastest
 from tests.support.imus import new_driver, numbered
 
 FRAMES = 20_000
-XSENS_FORMS = {0x1020: ">H", 0x1060: ">I", 0x4020: ">3f", 0x8020: ">3f"}
-WITMOTION_SCALES = {0x51: 16 / 32768, 0x52: 2000 / 32768}
 
 
 def interpolation():
